@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash disable=SC2034
+#
+# What scenarios and scripts/guest commands share. Documentation/testing.rst
+# describes the variables and the header of a scenario.
+
+CM_MODULES=(rdma_cm iw_cm rdma_ucm)
+
+pass() { echo "ok - $*"; }
+fail() { echo "not ok - $*"; return 1; }
+
+# skip NAME CAUSE
+skip() { echo "ok - $1 # SKIP $2"; }
+
+# Ends the scenario as a failure.
+die() { fail "$@"; exit 1; }
+
+# must COMMAND...: a step of the set-up, which is not counted unless it fails.
+must() { "$@" || die "set-up: $*"; }
+
+# check NAME COMMAND...: passes if the command succeeds.
+check() {
+	local check_name=$1
+	shift
+	if "$@"; then pass "$check_name"; else fail "$check_name"; fi
+}
+
+# check_eq NAME EXPECTED ACTUAL
+check_eq() {
+	if [[ $2 == "$3" ]]; then pass "$1"; else fail "$1: expected '$2', got '$3'"; fi
+}
+
+not() { ! "$@"; }
+
+# wait_for [-t SECONDS] COMMAND...: poll until the command succeeds.
+wait_for() {
+	local wait_limit=60
+	if [[ $1 == -t ]]; then
+		wait_limit=$2
+		shift 2
+	fi
+	((wait_limit += SECONDS))
+	until "$@"; do
+		if ((SECONDS > wait_limit)); then
+			echo "timed out waiting for: $*" >&2
+			return 1
+		fi
+		/busybox usleep 100000
+	done
+}
+
+# Whether a loaded module is the one that $CM asks for, by its build ID.
+is_expected_module() {
+	local file note=/sys/module/$1/notes/.note.gnu.build-id id
+	file=/lib/modules/$(</proc/sys/kernel/osrelease)
+	if [[ $CM == ours && -e $file/updates/$1.ko ]]; then
+		file+=/updates/$1.ko
+	else
+		file+=/kernel/drivers/infiniband/core/$1.ko
+	fi
+	id=$(/busybox xxd -p -c 64 -s 16 "$note") && [[ $id ]] &&
+		readelf -n "$file" | /busybox grep -q "Build ID: $id" &&
+		echo "# $1 is $file, build ID $id"
+}
+
+# Load the connection manager, and prove whose it is.
+load_cm() {
+	local module
+	must modprobe -a "${CM_MODULES[@]}"
+	for module in "${CM_MODULES[@]}"; do
+		must is_expected_module "$module"
+	done
+}
+
+has_gid() {
+	/busybox grep -qs "$2" "/sys/class/infiniband/$1/ports/1/gids/"[0-7]
+}
+
+# add_rdma_link TYPE NAME NETDEV
+add_rdma_link() {
+	local driver=siw
+	[[ $1 == siw ]] || driver=rdma_rxe
+	must modprobe -a ib_uverbs "$driver"
+	must rdma link add "$2" type "$1" netdev "$3"
+	# The GID table is filled by a worker.
+	[[ $1 == siw ]] || must wait_for has_gid "$2" ':ffff:'
+}
+
+# setup_device [rxe|siw [N]]: device rxeN or siwN on the new interface netN,
+# with the addresses 10.77.N.1/24 and fd77:N::1/64. Sets IBDEV, NETDEV, ADDR4
+# and ADDR6.
+setup_device() {
+	local type=${1:-$DEVICE} n=${2:-0}
+	IBDEV=$type$n NETDEV=net$n ADDR4=10.77.$n.1 ADDR6=fd77:$n::1
+	[[ -d /sys/module/rdma_ucm ]] || load_cm
+	[[ -d /sys/module/dummy ]] || must modprobe dummy numdummies=0
+	must ip -batch - <<-EOF
+		link add $NETDEV up type dummy
+		address add $ADDR4/24 dev $NETDEV
+		address add $ADDR6/64 dev $NETDEV nodad
+	EOF
+	add_rdma_link "$type" "$IBDEV" "$NETDEV"
+}
+
+# listening PORT: whether a connection manager id listens there.
+listening() {
+	[[ $(rdma resource show cm_id) =~ state\ LISTEN[^$'\n']*src-addr\ [^\ ]*:$1\  ]]
+}
+
+mount_configfs() {
+	modprobe -q configfs
+	[[ $(</proc/mounts) == *configfs* ]] || must mount -t configfs none /sys/kernel/config
+}

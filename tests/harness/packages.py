@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Debian packages, from the host's own apt sources, unpacked and never installed."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from .host import CACHE, Failure, attempt, digest, ensure, fingerprint, locked, run, say
+
+DEMO = ("bash", "kmod", "iproute2", "procps", "util-linux", "mount", "ibverbs-providers",
+        "rdmacm-utils", "nfs-kernel-server")
+ALL = (*DEMO, "ibverbs-utils", "rdma-core", "perftest", "python3-pyverbs", "nvme-cli",
+       "opensm", "infiniband-diags", "open-iscsi", "tshark", "tcpdump", "iputils-ping",
+       "iputils-arping", "ethtool", "strace")
+
+
+def apt_state() -> str:
+    """Changes whenever apt might answer differently."""
+    lists = Path("/var/lib/apt/lists").glob("*_Packages*")
+    return fingerprint([Path("/var/lib/dpkg/status"), *lists])
+
+
+def ask(*command: str) -> str:
+    """The output of an apt query, which is too slow to repeat for every guest."""
+    answer = CACHE / "apt" / digest(command)
+    return ensure(answer, apt_state(), lambda: answer.write_text(attempt(*command)[1])).read_text()
+
+
+def dependencies(package: str) -> list[str]:
+    return re.findall(r"^  Depends: (\S+)", ask("apt-cache", "depends", package), re.MULTILINE)
+
+
+def pinned(package: str) -> str:
+    """name=version of the candidate for installation."""
+    found = re.search(r"Candidate: (\d\S*)", ask("apt-cache", "policy", package))
+    if not found:
+        raise Failure(f"apt has no package {package}; run apt-get update")
+    return f"{package}={found[1]}"
+
+
+def download(pins: list[str]) -> list[Path]:
+    store = CACHE / "debs"
+
+    def find(pin: str) -> Path | None:
+        return next(store.glob(pin.replace("=", "_").replace(":", "%3a") + "_*.deb"), None)
+
+    with locked(store):
+        store.mkdir(exist_ok=True)
+        if missing := [pin for pin in pins if not find(pin)]:
+            say(f"fetching {missing[0] if len(missing) == 1 else f'{len(missing)} packages'}")
+            with tempfile.TemporaryDirectory(dir=store) as partial:
+                run("apt-get", "download", *missing, cwd=Path(partial))
+                for deb in Path(partial).iterdir():
+                    deb.rename(store / deb.name)
+    return [deb for pin in pins if (deb := find(pin))]
+
+
+def unpack(pins: list[str], root: Path) -> None:
+    """Make root hold these packages alone, with /usr merged as it is on the host."""
+    shutil.rmtree(root, ignore_errors=True)
+    for name in "bin", "sbin", "lib":
+        (root / "usr" / name).mkdir(parents=True)
+        (root / name).symlink_to(f"usr/{name}")
+    for deb in download(pins):
+        run("bash", "-o", "pipefail", "-c",
+            'dpkg-deb --fsys-tarfile "$0" | tar -x --keep-directory-symlink -C "$1"', deb, root)
+
+
+def unpacked(name: str, pins: list[str]) -> Path:
+    root = CACHE / f"{name}-{digest(pins)}"
+    return ensure(root, "", lambda: unpack(pins, root))
+
+
+def overlay(wanted: tuple[str, ...]) -> Path:
+    """What must lie over the host's root for a guest to have these packages."""
+    plan = ask("apt-get", "--simulate", "--no-install-recommends", "--no-upgrade", "install",
+               *wanted)
+    if error := re.search(r"^E: (.*)", plan, re.MULTILINE):
+        raise Failure(f"apt cannot supply the guest's programs: {error[1]}")
+    found = re.findall(r"^Inst ([^\s:]+)\S* (?:\[\S+\] )?\((\S+)", plan, re.MULTILINE)
+    return unpacked("overlay", sorted(f"{name}={version}" for name, version in found))
+
+
+def busybox() -> Path:
+    return unpacked("busybox", [pinned("busybox-static")]) / "bin/busybox"

@@ -1,0 +1,230 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Boot guests, each running one shell job on a throw-away view of the host's root."""
+
+import contextlib
+import fcntl
+import os
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from . import build, packages
+from .host import CACHE, TOP, WORK, Failure, ensure, fingerprint, locked, run, say, xdg
+from .kernels import Kernel
+
+SLOTS = 2
+KEPT_RUNS = 20
+BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p", "overlay")
+COMMAND_LINE = ("console=ttyS0 loglevel=7 panic=-1 oops=panic reboot=t nokaslr mitigations=off "
+                "no_timer_check tsc=reliable cryptomgr.notests printk.devkmsg=on "
+                "rcupdate.rcu_cpu_stall_timeout=120")
+COMPLAINT = re.compile(
+    r"\b(BUG:|WARNING:|Oops|UBSAN:|KASAN:|ODEBUG:|Kernel panic|kernel BUG|general protection"
+    r"|INFO: (task .* blocked|trying to register|rcu)|rcu: INFO:|refcount_t:|Call Trace:"
+    r"|unregister_netdevice: waiting|kmemleak: .*(leaks|disabled)|Out of memory)")
+# QEMU's multi-threaded emulation can miss the kernel's patching of its own text.
+EMULATOR_FAULT = re.compile(r"Oops: int3(?:.*\n){1,6}?.*Modules linked in:\s*\n")
+
+
+def use_kvm() -> bool:
+    choice = os.environ.get("KVM", "").strip().lower()
+    if choice not in ("", "0", "no", "off", "1", "yes", "on"):
+        raise Failure(f"KVM={choice}: use 0 or 1")
+    if choice in ("0", "no", "off") or (not choice and os.environ.get("CI")):
+        return False
+    if (xdg("XDG_CONFIG_HOME", ".config") / "no-kvm").exists():
+        return False
+    return os.access("/dev/kvm", os.R_OK | os.W_OK)
+
+
+@contextlib.contextmanager
+def slots(count: int) -> Iterator[None]:
+    """Hold some of the machine's guest slots.
+
+    Only the holder of the turnstile collects slots, so two pairs cannot hold one
+    each, and single guests cannot keep overtaking a pair.
+    """
+    with contextlib.ExitStack() as stack:
+        with locked(CACHE / "slots/turnstile"):
+            free = [stack.enter_context(open(CACHE / f"slots/{n}", "w")) for n in range(SLOTS)]
+            while True:
+                for slot in list(free):
+                    if SLOTS - len(free) < count and try_lock(slot):
+                        free.remove(slot)
+                if SLOTS - len(free) == count:
+                    break
+                time.sleep(0.2)
+        yield
+
+
+def try_lock(file: IO[str]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def initramfs(kernel: Kernel) -> Path:
+    archive = WORK / f"initramfs-{kernel.name}"
+    init = TOP / "tests/harness/init.sh"
+    busybox = packages.busybox()
+
+    def pack() -> None:
+        available = {path.stem: path for path in kernel.modules.rglob("*.ko")}
+        order: list[Path] = []
+
+        def add(name: str) -> None:
+            if name in available and available[name] not in order:
+                needs = run("modinfo", "-F", "depends", available[name])
+                for needed in needs.strip().split(","):
+                    add(needed)
+                order.append(available[name])
+
+        for name in BOOT_MODULES:
+            add(name)
+        with tempfile.TemporaryDirectory() as root:
+            shutil.copy(busybox, root)
+            shutil.copy(init, f"{root}/init")
+            for position, module in enumerate(order):
+                shutil.copy(module, f"{root}/{position:02}-{module.name}")
+            run("sh", "-c", 'find . | "$0" cpio -o -H newc > "$1"', busybox, archive,
+                cwd=Path(root))
+
+    return ensure(archive, kernel.key + fingerprint([init, busybox]), pack)
+
+
+def new_run() -> Path:
+    """A directory for one command's logs. Old ones make room."""
+    runs = WORK / "runs"
+    runs.mkdir(parents=True, exist_ok=True)
+    for old in sorted(runs.iterdir())[:-KEPT_RUNS]:
+        shutil.rmtree(old, ignore_errors=True)
+    return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=runs))
+
+
+@dataclass
+class Guest:
+    """The guest sees directory as /out, where it finds its job and leaves its status."""
+
+    kernel: Kernel
+    cm: str
+    job: str
+    directory: Path
+    overlay: Path
+    modules: list[Path]
+    path: list[Path] = field(default_factory=list)
+    cpus: int = 1
+    terminal: bool = False
+
+    def prepare(self, index: int) -> None:
+        shutil.rmtree(self.directory, ignore_errors=True)
+        build.stage(self.kernel, self.modules, self.cm, self.directory)
+        initramfs(self.kernel)
+        settings = {
+            "TOP": TOP, "KERNEL": self.kernel.name, "CM": self.cm, "GUEST": index,
+            "MODULES": self.directory / "lib/modules", "TERMINAL": int(self.terminal),
+            "TERM": os.environ.get("TERM", "dumb") if self.terminal else "dumb",
+            "PATH": ":".join([*map(str, self.path), "/usr/sbin", "/usr/bin"]),
+        }
+        (self.directory / "settings").write_text("".join(
+            f"export {name}={shlex.quote(str(value))}\n" for name, value in settings.items()))
+        (self.directory / "job").write_text(self.job + "\n")
+        (self.directory / "output").touch()
+        (self.directory / "console").touch()
+
+    def command(self) -> list[str]:
+        def escaped(path: Path) -> str:
+            return str(path).replace(",", ",,")
+
+        def share(tag: str, path: Path, options: str = "") -> list[str]:
+            return ["-virtfs", f"local,mount_tag={tag},path={escaped(path)},"
+                    f"security_model=none,multidevs=remap{options}"]
+
+        output = "stdio,signal=off" if self.terminal else \
+            f"file,path={escaped(self.directory / 'output')}"
+        return [
+            "qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
+            "-machine", "pc", "-m", "2048", "-smp", f"{self.cpus},sockets={self.cpus}",
+            *(["-accel", "kvm", "-cpu", "host"] if use_kvm() else
+              ["-accel", "tcg", "-cpu", "qemu64,+rdrand"]),
+            "-kernel", str(self.kernel.image), "-initrd", str(initramfs(self.kernel)),
+            "-append", COMMAND_LINE,
+            "-chardev", f"file,id=console,path={escaped(self.directory / 'console')}",
+            "-serial", "chardev:console",
+            "-chardev", f"{output},id=output", "-serial", "chardev:output",
+            *share("host", Path("/"), ",readonly=on"),
+            *share("overlay", self.overlay, ",readonly=on"),
+            *share("out", self.directory),
+        ]
+
+    def read(self, name: str) -> str:
+        path = self.directory / name
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def status(self) -> int | None:
+        """The job's exit status, or None if it never ended."""
+        text = self.read("status").strip()
+        return int(text) if text else None
+
+
+def complaint(console: str) -> str:
+    """The kernel's first report of a fault and what follows it, or nothing."""
+    lines = console.splitlines()
+    first = next((n for n, line in enumerate(lines) if COMPLAINT.search(line)), len(lines))
+    return "\n".join(lines[first:first + 100])
+
+
+def start(guest: Guest, extra: list[str], descriptors: list[int]) -> subprocess.Popen[bytes]:
+    if not shutil.which("qemu-system-x86_64"):
+        raise Failure("qemu-system-x86_64 is not installed")
+    # setpriv ends QEMU with us, however we end.
+    return subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *guest.command(), *extra],
+                            stdin=None if guest.terminal else subprocess.DEVNULL,
+                            pass_fds=descriptors)
+
+
+def boot_once(guests: Sequence[Guest], keep_going: Callable[[], bool]) -> bool:
+    with contextlib.ExitStack() as stack:
+        cable = [stack.enter_context(end).fileno()
+                 for end in socket.socketpair(socket.AF_UNIX, socket.SOCK_STREAM)]
+        running = []
+        for index, guest in enumerate(guests):
+            link = ["-netdev", f"socket,id=link,fd={cable[index]}", "-device",
+                    f"virtio-net-pci,netdev=link,romfile=,mac=52:54:00:00:00:0{index + 1}"]
+            process = start(guest, link if len(guests) == 2 else [], [cable[index]])
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            running.append(process)
+        while any(process.poll() is None for process in running):
+            crashed = any(process.poll() is not None and guest.status() is None
+                          for process, guest in zip(running, guests, strict=True))
+            if crashed or not keep_going():
+                return False
+            time.sleep(0.2)
+    return True
+
+
+def boot(guests: Sequence[Guest], watcher: Callable[[], Callable[[], bool]]) -> None:
+    """Run one guest, or two joined by Ethernet, to their end.
+
+    watcher() is called at power-on. What it returns is polled, and says whether to go on.
+    """
+    for _ in range(3):
+        for index, guest in enumerate(guests):
+            guest.prepare(index)
+        with slots(len(guests)):
+            keep_going = watcher()
+            boot_once(guests, keep_going)
+            keep_going()
+        if not any(EMULATOR_FAULT.search(guest.read("console")) for guest in guests):
+            return
+        say("the emulator crashed the kernel before any module was loaded; booting again")
