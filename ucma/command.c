@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The command table, and the dispatcher that checks and locks what it declares. */
+#include <linux/cleanup.h>
+#include <linux/nospec.h>
+#include <linux/uaccess.h>
+#include <rdma/ib.h>
+
+#include "ucma.h"
+
+/**
+ * struct ucma_command - what a command takes and needs
+ * @in_size: bytes of its arguments
+ * @in_min: bytes of their oldest form; what that lacks reads as zero
+ * @out_min: the least room for a reply
+ * @response_at: where in the arguments the reply's address is, if @replies
+ * @handle_at: where in the arguments the handle is, if @needs_id
+ * @replies: it has a reply
+ * @needs_id: @run is called with a live id, under endpoint->mutex. It may not
+ *	touch user memory, and leaves any reply in call->out. Commands without
+ *	this flag change what a channel owns, so they lock and reply themselves.
+ * @needs_device: the id must have a device
+ * @holds_handler: @run is called under rdma_lock_handler() too
+ * @fetch: reads what the arguments point to, before any lock is taken
+ * @run: does the work
+ */
+struct ucma_command {
+	u16 in_size;
+	u16 in_min;
+	u16 out_min;
+	u16 response_at;
+	u16 handle_at;
+	bool replies;
+	bool needs_id;
+	bool needs_device;
+	bool holds_handler;
+	int (*fetch)(struct ucma_call *call);
+	int (*run)(struct ucma_call *call);
+};
+
+#define ARG_OFFSET(args, field) \
+	(offsetof(struct ucma_call, in.args.field) - offsetof(struct ucma_call, in))
+#define TAKES(args) \
+	.in_size = sizeof_field(struct ucma_call, in.args)
+#define NEEDS_ID(args) \
+	.needs_id = true, .handle_at = ARG_OFFSET(args, id)
+#define REPLIES(args, least) \
+	.replies = true, .response_at = ARG_OFFSET(args, response), .out_min = (least)
+
+static const struct ucma_command ucma_commands[] = {
+	[RDMA_USER_CM_CMD_CREATE_ID] = {
+		TAKES(create),
+		REPLIES(create, sizeof(u32)),
+		.run = ucma_cmd_create,
+	},
+	[RDMA_USER_CM_CMD_DESTROY_ID] = {
+		TAKES(destroy),
+		REPLIES(destroy, sizeof(u32)),
+		.run = ucma_cmd_destroy,
+	},
+	[RDMA_USER_CM_CMD_BIND_IP] = {
+		TAKES(bind_ip), NEEDS_ID(bind_ip),
+		.run = ucma_cmd_bind_ip,
+	},
+	[RDMA_USER_CM_CMD_RESOLVE_IP] = {
+		TAKES(resolve_ip), NEEDS_ID(resolve_ip),
+		.run = ucma_cmd_resolve_ip,
+	},
+	[RDMA_USER_CM_CMD_RESOLVE_ROUTE] = {
+		TAKES(resolve_route), NEEDS_ID(resolve_route),
+		.needs_device = true,
+		.run = ucma_cmd_resolve_route,
+	},
+	[RDMA_USER_CM_CMD_QUERY_ROUTE] = {
+		TAKES(query), NEEDS_ID(query),
+		REPLIES(query, UCMA_ROUTE_MIN),
+		.holds_handler = true,
+		.run = ucma_cmd_query_route,
+	},
+	[RDMA_USER_CM_CMD_CONNECT] = {
+		TAKES(connect), NEEDS_ID(connect),
+		.in_min = ARG_OFFSET(connect, ece),
+		.needs_device = true,
+		.run = ucma_cmd_connect,
+	},
+	[RDMA_USER_CM_CMD_LISTEN] = {
+		TAKES(listen), NEEDS_ID(listen),
+		.run = ucma_cmd_listen,
+	},
+	[RDMA_USER_CM_CMD_ACCEPT] = {
+		TAKES(accept), NEEDS_ID(accept),
+		.in_min = ARG_OFFSET(accept, ece),
+		.needs_device = true,
+		.holds_handler = true,
+		.run = ucma_cmd_accept,
+	},
+	[RDMA_USER_CM_CMD_REJECT] = {
+		TAKES(reject), NEEDS_ID(reject),
+		.needs_device = true,
+		.run = ucma_cmd_reject,
+	},
+	[RDMA_USER_CM_CMD_DISCONNECT] = {
+		TAKES(disconnect), NEEDS_ID(disconnect),
+		.needs_device = true,
+		.run = ucma_cmd_disconnect,
+	},
+	[RDMA_USER_CM_CMD_INIT_QP_ATTR] = {
+		TAKES(qp_attr), NEEDS_ID(qp_attr),
+		REPLIES(qp_attr, sizeof(struct ib_uverbs_qp_attr)),
+		.needs_device = true,
+		.holds_handler = true,
+		.run = ucma_cmd_qp_attr,
+	},
+	[RDMA_USER_CM_CMD_GET_EVENT] = {
+		TAKES(get_event),
+		REPLIES(get_event, UCMA_EVENT_MIN),
+		.run = ucma_cmd_get_event,
+	},
+	[RDMA_USER_CM_CMD_GET_OPTION] = {
+		/* The ABI has a number for it, but no arguments. */
+	},
+	[RDMA_USER_CM_CMD_SET_OPTION] = {
+		TAKES(option), NEEDS_ID(option),
+		.holds_handler = true,
+		.fetch = ucma_option_fetch,
+		.run = ucma_cmd_set_option,
+	},
+	[RDMA_USER_CM_CMD_NOTIFY] = {
+		TAKES(notify), NEEDS_ID(notify),
+		.needs_device = true,
+		.run = ucma_cmd_notify,
+	},
+	[RDMA_USER_CM_CMD_JOIN_IP_MCAST] = {
+		TAKES(join_ip),
+		REPLIES(join_ip, sizeof(u32)),
+		.run = ucma_cmd_join_ip,
+	},
+	[RDMA_USER_CM_CMD_LEAVE_MCAST] = {
+		TAKES(destroy),
+		REPLIES(destroy, sizeof(u32)),
+		.run = ucma_cmd_leave,
+	},
+	[RDMA_USER_CM_CMD_MIGRATE_ID] = {
+		TAKES(migrate),
+		REPLIES(migrate, sizeof(u32)),
+		.run = ucma_cmd_migrate,
+	},
+	[RDMA_USER_CM_CMD_QUERY] = {
+		TAKES(query), NEEDS_ID(query),
+		REPLIES(query, 0),	/* each kind of query has its own */
+		.holds_handler = true,
+		.run = ucma_cmd_query,
+	},
+	[RDMA_USER_CM_CMD_BIND] = {
+		TAKES(bind), NEEDS_ID(bind),
+		.run = ucma_cmd_bind,
+	},
+	[RDMA_USER_CM_CMD_RESOLVE_ADDR] = {
+		TAKES(resolve), NEEDS_ID(resolve),
+		.run = ucma_cmd_resolve,
+	},
+	[RDMA_USER_CM_CMD_JOIN_MCAST] = {
+		TAKES(join),
+		REPLIES(join, sizeof(u32)),
+		.run = ucma_cmd_join,
+	},
+};
+
+/* Copies out as much of a reply as the program has room for. */
+int ucma_command_reply(const struct ucma_call *call, const void *reply, size_t len)
+{
+	/* A fault can last for ever, and device removal needs this mutex. */
+	if (call->endpoint)
+		lockdep_assert_not_held(&call->endpoint->mutex);
+
+	return copy_to_user(call->response, reply, min(len, call->room)) ? -EFAULT : 0;
+}
+
+static int ucma_command_run_locked(const struct ucma_command *command, struct ucma_call *call)
+{
+	int err;
+
+	guard(mutex)(&call->endpoint->mutex);
+	call->cm_id = ucma_endpoint_cm_id(call->endpoint);
+	if (IS_ERR(call->cm_id))
+		return PTR_ERR(call->cm_id);
+
+	if (command->holds_handler)
+		rdma_lock_handler(call->cm_id);
+	if (command->needs_device && !READ_ONCE(call->cm_id->device))
+		err = -EINVAL;
+	else
+		err = command->run(call);
+	if (command->holds_handler)
+		rdma_unlock_handler(call->cm_id);
+	return err;
+}
+
+static int ucma_command_run_on_id(const struct ucma_command *command, struct ucma_call *call)
+{
+	const u32 *handle = (void *)&call->in + command->handle_at;
+	int err;
+
+	call->endpoint = ucma_endpoint_get(call->channel, *handle);
+	if (IS_ERR(call->endpoint))
+		return PTR_ERR(call->endpoint);
+
+	if (command->replies)
+		memset(&call->out, 0, sizeof(call->out));
+	err = command->fetch ? command->fetch(call) : 0;
+	if (!err)
+		err = ucma_command_run_locked(command, call);
+	if (!err && command->replies)
+		err = ucma_command_reply(call, &call->out, call->reply_len);
+
+	ucma_endpoint_put(call->endpoint);
+	return err;
+}
+
+static int ucma_command_read_args(const struct ucma_command *command, struct ucma_call *call,
+				  const void __user *args, size_t len)
+{
+	void *in = &call->in;
+	size_t take = command->in_size;
+
+	if (len < take && command->in_min)
+		take = command->in_min;
+	if (len < take)
+		return -EINVAL;
+	if (call->room < command->out_min)
+		return -ENOSPC;
+	if (copy_from_user(in, args, take))
+		return -EFAULT;
+	memset(in + take, 0, command->in_size - take);
+
+	if (command->replies) {
+		const u64 *response = in + command->response_at;
+
+		call->response = u64_to_user_ptr(*response);
+	}
+	return 0;
+}
+
+ssize_t ucma_command_write(struct file *file, const char __user *buf, size_t len, loff_t *pos)
+{
+	const struct ucma_command *command;
+	struct rdma_ucm_cmd_hdr hdr;
+	struct ucma_call call;
+	int err;
+
+	/* Arguments hold pointers, so a write on somebody else's behalf is unsafe. */
+	if (!ib_safe_file_access(file))
+		return -EACCES;
+	if (len < sizeof(hdr))
+		return -EINVAL;
+	if (copy_from_user(&hdr, buf, sizeof(hdr)))
+		return -EFAULT;
+	if (hdr.cmd >= ARRAY_SIZE(ucma_commands) || hdr.in > len - sizeof(hdr))
+		return -EINVAL;
+
+	command = &ucma_commands[array_index_nospec(hdr.cmd, ARRAY_SIZE(ucma_commands))];
+	if (!command->run)
+		return -ENOSYS;
+
+	memset(&call, 0, offsetof(struct ucma_call, in));
+	call.file = file;
+	call.channel = file->private_data;
+	call.room = hdr.out;
+	err = ucma_command_read_args(command, &call, buf + sizeof(hdr), hdr.in);
+	if (err)
+		return err;
+
+	err = command->needs_id ? ucma_command_run_on_id(command, &call) : command->run(&call);
+	return err ? err : (ssize_t)len;
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The handler of every user id: turns its events into what the program will read. */
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include <rdma/ib_marshall.h>
+
+#include "ucma.h"
+
+/* The peer asks again, so a flood of requests need not invoke the OOM killer. */
+#define UCMA_GFP_REQUEST (GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
+
+/* Nothing repeats any other event, and a program that misses one waits for ever. */
+#define UCMA_GFP_EVENT (GFP_KERNEL_ACCOUNT | __GFP_NOFAIL)
+
+static u8 ucma_event_copy_data(u8 *to, const void *data, u8 len)
+{
+	if (!data)
+		return 0;
+	memcpy(to, data, len);
+	return len;
+}
+
+static void ucma_event_fill_conn(struct rdma_ucm_conn_param *to, const struct rdma_conn_param *conn)
+{
+	to->qp_num = conn->qp_num;
+	to->private_data_len = ucma_event_copy_data(to->private_data, conn->private_data,
+						    conn->private_data_len);
+	to->srq = conn->srq;
+	to->responder_resources = conn->responder_resources;
+	to->initiator_depth = conn->initiator_depth;
+	to->flow_control = conn->flow_control;
+	to->retry_count = conn->retry_count;
+	to->rnr_retry_count = conn->rnr_retry_count;
+}
+
+static void ucma_event_fill_ud(struct rdma_ucm_ud_param *to, struct rdma_ud_param *ud,
+			       struct ib_device *device, bool multicast)
+{
+	to->qp_num = ud->qp_num;
+	to->qkey = ud->qkey;
+	ib_copy_ah_attr_to_user(device, &to->ah_attr, &ud->ah_attr);
+	if (!multicast)
+		to->private_data_len = ucma_event_copy_data(to->private_data, ud->private_data,
+							    ud->private_data_len);
+}
+
+static struct ucma_event *ucma_event_alloc(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event,
+					   gfp_t gfp)
+{
+	bool multicast = cm_event->event == RDMA_CM_EVENT_MULTICAST_JOIN ||
+			 cm_event->event == RDMA_CM_EVENT_MULTICAST_ERROR;
+	struct ucma_event *event = kzalloc(sizeof(*event), gfp);
+	struct rdma_ucm_event_resp *resp;
+
+	if (!event)
+		return NULL;
+
+	resp = &event->resp;
+	event->endpoint = cm_id->context;
+	if (multicast)
+		event->membership = (void *)cm_event->param.ud.private_data;
+	resp->uid = multicast ? event->membership->uid : event->endpoint->uid;
+	resp->id = multicast ? event->membership->handle : event->endpoint->handle;
+	resp->event = cm_event->event;
+	resp->status = cm_event->status;
+	resp->ece = cm_event->ece;
+	if (cm_id->qp_type == IB_QPT_UD)
+		ucma_event_fill_ud(&resp->param.ud, &cm_event->param.ud, cm_id->device, multicast);
+	else
+		ucma_event_fill_conn(&resp->param.conn, &cm_event->param.conn);
+	return event;
+}
+
+/* Frees an event that will not be read, with the endpoint that a request brought. */
+void ucma_event_drop(struct ucma_event *event)
+{
+	if (event->newcomer)
+		ucma_endpoint_destroy(event->newcomer);
+	kfree(event);
+}
+
+/* @cm_id is the new id, still with the listener's context. An error destroys it. */
+static int ucma_event_request(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
+{
+	struct ucma_event *event = ucma_event_alloc(cm_id, cm_event, UCMA_GFP_REQUEST);
+	struct ucma_endpoint *newcomer;
+	int err;
+
+	if (!event)
+		return -ENOMEM;
+	newcomer = ucma_endpoint_alloc(UCMA_GFP_REQUEST);
+	if (!newcomer) {
+		kfree(event);
+		return -ENOMEM;
+	}
+
+	newcomer->cm_id = cm_id;
+	cm_id->context = newcomer;
+	event->newcomer = newcomer;
+	event->resp.id = newcomer->handle;
+
+	err = ucma_channel_post(event);
+	if (err) {
+		cm_id->context = event->endpoint;
+		ucma_endpoint_abandon(newcomer);
+		kfree(event);
+	}
+	return err;
+}
+
+static void ucma_event_notice(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
+{
+	struct ucma_event *event = ucma_event_alloc(cm_id, cm_event, UCMA_GFP_EVENT);
+
+	if (ucma_channel_post(event))
+		ucma_event_drop(event);
+}
+
+/* Only a request is ever refused: for any other event that would destroy an id in use. */
+int ucma_event_handle(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
+{
+	bool request = cm_event->event == RDMA_CM_EVENT_CONNECT_REQUEST;
+	struct ucma_endpoint *endpoint = cm_id->context;
+	struct mem_cgroup *previous;
+	int err = 0;
+
+	/* First, so that a program that has read the event finds the id gone. */
+	if (cm_event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
+		ucma_endpoint_device_removed(endpoint);
+	if (!request && !endpoint->uid)
+		return 0;
+
+	previous = set_active_memcg(endpoint->memcg);
+	if (request)
+		err = ucma_event_request(cm_id, cm_event);
+	else
+		ucma_event_notice(cm_id, cm_event);
+	set_active_memcg(previous);
+	return err;
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The module: its device node, its sysctl, and how librdmacm finds them. */
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/sysctl.h>
+#include <net/net_namespace.h>
+#include <rdma/rdma_netlink.h>
+
+#include <compat/ib_client_nl_info.h>
+
+#include "ucma.h"
+
+#define UCMA_NAME "rdma_cm"
+
+int ucma_max_backlog = 1024;
+struct workqueue_struct *ucma_removal_wq;
+
+static struct ctl_table_header *ucma_sysctl_header;
+static struct device *ucma_node;
+
+static struct ctl_table ucma_sysctls[] = {
+	{
+		.procname = "max_backlog",
+		.mode = 0644,
+		.proc_handler = proc_dointvec_minmax,
+		.data = &ucma_max_backlog,
+		.maxlen = sizeof(int),
+		.extra1 = SYSCTL_ONE,
+	},
+};
+
+static ssize_t abi_version_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, __stringify(RDMA_USER_CM_ABI_VERSION) "\n");
+}
+static DEVICE_ATTR_RO(abi_version);
+
+static struct attribute *ucma_device_attrs[] = {
+	&dev_attr_abi_version.attr,
+	NULL
+};
+ATTRIBUTE_GROUPS(ucma_device);
+
+static struct miscdevice ucma_device = {
+	.name = UCMA_NAME,
+	.nodename = "infiniband/" UCMA_NAME,
+	.mode = 0666,
+	.minor = MISC_DYNAMIC_MINOR,
+	.fops = &ucma_channel_fops,
+	.groups = ucma_device_groups,
+};
+
+static int ucma_describe_device(struct ib_client_nl_info *info)
+{
+	/* NULL until ucma_module_init() has registered the device. */
+	info->cdev = smp_load_acquire(&ucma_node);
+	info->abi = RDMA_USER_CM_ABI_VERSION;
+	return info->cdev ? 0 : -ENODEV;
+}
+
+/* Answers RDMA_NLDEV_CMD_GET_CHARDEV, and has no interest in RDMA devices. */
+static struct ib_client ucma_nl_client = {
+	.name = UCMA_NAME,
+	.get_global_nl_info = ucma_describe_device,
+};
+
+static int __init ucma_module_init(void)
+{
+	int err = -ENOMEM;
+
+	ucma_removal_wq = alloc_workqueue("rdma_ucm", WQ_UNBOUND, 0);
+	if (!ucma_removal_wq)
+		return err;
+
+	ucma_sysctl_header = register_net_sysctl(&init_net, "net/rdma_ucm", ucma_sysctls);
+	if (IS_ENABLED(CONFIG_SYSCTL) && !ucma_sysctl_header)
+		goto destroy_wq;
+
+	err = ib_register_client(&ucma_nl_client);
+	if (err)
+		goto remove_sysctl;
+
+	/* Last, because a file that is open cannot be taken back. */
+	err = misc_register(&ucma_device);
+	if (err)
+		goto remove_client;
+
+	/* Pairs with ucma_describe_device(). */
+	smp_store_release(&ucma_node, ucma_device.this_device);
+	return 0;
+
+remove_client:
+	ib_unregister_client(&ucma_nl_client);
+remove_sysctl:
+	unregister_net_sysctl_table(ucma_sysctl_header);
+destroy_wq:
+	destroy_workqueue(ucma_removal_wq);
+	return err;
+}
+
+/* Open files pin the module, and their release ends everything that they own. */
+static void __exit ucma_module_exit(void)
+{
+	ib_unregister_client(&ucma_nl_client);
+	misc_deregister(&ucma_device);
+	unregister_net_sysctl_table(ucma_sysctl_header);
+	destroy_workqueue(ucma_removal_wq);
+}
+
+module_init(ucma_module_init);
+module_exit(ucma_module_exit);
+
+MODULE_DESCRIPTION("Hawser RDMA connection manager: access for user programs");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(HAWSER_VERSION);
+MODULE_ALIAS_RDMA_CLIENT(UCMA_NAME);
