@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The calls that a client makes on an id, and that go down to the provider. */
+
+#include <linux/export.h>
+
+#include "endpoint.h"
+#include "port.h"
+
+/* Of several callers only one gets past here; destroy then waits for it. */
+static int iwcm_call_begin(struct iwcm_ep *ep, enum iwcm_phase from,
+			   enum iwcm_phase to)
+{
+	int err = -EINVAL;
+
+	spin_lock_irq(&ep->lock);
+	if (ep->phase == from && !ep->in_call && !ep->dying) {
+		ep->phase = to;
+		ep->in_call = true;
+		err = 0;
+	}
+	spin_unlock_irq(&ep->lock);
+	return err;
+}
+
+/* Forget what the provider reported during a call that it then failed. */
+static void iwcm_call_undo(struct iwcm_ep *ep, enum iwcm_phase phase)
+{
+	spin_lock_irq(&ep->lock);
+	ep->phase = phase;
+	ep->progress = (struct iwcm_progress){};
+	spin_unlock_irq(&ep->lock);
+}
+
+/* Let events flow again. The id may be gone as soon as this returns. */
+static void iwcm_call_end(struct iwcm_ep *ep, struct ib_qp *qp)
+{
+	spin_lock_irq(&ep->lock);
+	ep->qp = qp;
+	ep->in_call = false;
+	iwcm_events_kick(ep);
+	spin_unlock_irq(&ep->lock);
+}
+
+static struct ib_qp *iwcm_call_get_qp(struct ib_device *device, u32 qpn)
+{
+	struct ib_qp *qp = device->ops.iw_get_qp(device, qpn);
+
+	if (qp)
+		device->ops.iw_add_ref(qp);
+	return qp;
+}
+
+/* cxgb4 frees its endpoint, yet would follow this pointer for nldev. */
+static void iwcm_call_forget_provider(struct iwcm_ep *ep)
+{
+	WRITE_ONCE(ep->id.provider_data, NULL);
+}
+
+int iw_cm_listen(struct iw_cm_id *cm_id, int backlog)
+{
+	struct iwcm_ep *ep = iwcm_ep_of(cm_id);
+	int err;
+
+	err = iwcm_call_begin(ep, IWCM_FRESH, IWCM_LISTENING);
+	if (err)
+		return err;
+
+	if (backlog <= 0)
+		backlog = READ_ONCE(iwcm_default_backlog);
+	spin_lock_irq(&ep->lock);
+	ep->room = backlog;
+	spin_unlock_irq(&ep->lock);
+
+	err = iwcm_port_claim(ep, true);
+	if (!err)
+		err = iwcm_netns_listen(ep, backlog);
+	if (err) {
+		iwcm_call_undo(ep, IWCM_FRESH);
+		iwcm_call_forget_provider(ep);
+		iwcm_ep_refuse_requests(ep);
+		iwcm_port_release(ep);
+	}
+	iwcm_call_end(ep, NULL);
+	return err;
+}
+EXPORT_SYMBOL(iw_cm_listen);
+
+static int iwcm_call_dial(struct iwcm_ep *ep, struct iw_cm_conn_param *param)
+{
+	int err = iwcm_port_claim(ep, false);
+
+	if (err)
+		return err;
+
+	err = iwcm_netns_connect(ep, param);
+	if (iwcm_port_leave_to_tcp(ep, err))
+		err = iwcm_netns_connect(ep, param);
+	return err;
+}
+
+int iw_cm_connect(struct iw_cm_id *cm_id, struct iw_cm_conn_param *iw_param)
+{
+	struct iwcm_ep *ep = iwcm_ep_of(cm_id);
+	struct ib_qp *qp;
+	int err;
+
+	err = iwcm_call_begin(ep, IWCM_FRESH, IWCM_PENDING);
+	if (err)
+		return err;
+
+	qp = iwcm_call_get_qp(cm_id->device, iw_param->qpn);
+	err = qp ? iwcm_call_dial(ep, iw_param) : -EINVAL;
+	if (err) {
+		iwcm_call_undo(ep, IWCM_FRESH);
+		iwcm_call_forget_provider(ep);
+		iwcm_port_release(ep);
+		if (qp)
+			cm_id->device->ops.iw_rem_ref(qp);
+	}
+	iwcm_call_end(ep, err ? NULL : qp);
+	return err;
+}
+EXPORT_SYMBOL(iw_cm_connect);
+
+int iw_cm_accept(struct iw_cm_id *cm_id, struct iw_cm_conn_param *iw_param)
+{
+	const struct ib_device_ops *ops = &cm_id->device->ops;
+	struct iwcm_ep *ep = iwcm_ep_of(cm_id);
+	struct ib_qp *qp;
+	int err;
+
+	if (!iw_param)
+		return -EINVAL;
+	err = iwcm_call_begin(ep, IWCM_OFFERED, IWCM_PENDING);
+	if (err)
+		return err;
+
+	qp = iwcm_call_get_qp(cm_id->device, iw_param->qpn);
+	err = qp ? ops->iw_accept(cm_id, iw_param) : -EINVAL;
+	if (!qp) {
+		iwcm_call_undo(ep, IWCM_OFFERED);
+	} else if (err) {
+		/* Even a failed accept uses up the provider's request. */
+		iwcm_call_undo(ep, IWCM_OVER);
+		iwcm_call_forget_provider(ep);
+		ops->iw_rem_ref(qp);
+	}
+	iwcm_call_end(ep, err ? NULL : qp);
+	return err;
+}
+EXPORT_SYMBOL(iw_cm_accept);
+
+int iw_cm_reject(struct iw_cm_id *cm_id, const void *private_data,
+		 u8 private_data_len)
+{
+	struct iwcm_ep *ep = iwcm_ep_of(cm_id);
+	int err;
+
+	err = iwcm_call_begin(ep, IWCM_OFFERED, IWCM_OVER);
+	if (err)
+		return err;
+
+	err = cm_id->device->ops.iw_reject(cm_id, private_data,
+					   private_data_len);
+	iwcm_call_forget_provider(ep);
+	iwcm_call_end(ep, NULL);
+	return err;
+}
+EXPORT_SYMBOL(iw_cm_reject);
+
+int iw_cm_disconnect(struct iw_cm_id *cm_id, int abrupt)
+{
+	struct iwcm_ep *ep = iwcm_ep_of(cm_id);
+	bool at_once = false;
+	int err = 0;
+
+	spin_lock_irq(&ep->lock);
+	if (ep->phase == IWCM_LISTENING) {
+		err = -EINVAL;
+	} else if (ep->phase == IWCM_PENDING || ep->phase == IWCM_OPEN ||
+		   (ep->phase == IWCM_FRESH && ep->scope.connecting)) {
+		ep->progress.close_wanted = true;
+		if (abrupt)
+			ep->progress.close_abruptly = true;
+		at_once = ep->phase == IWCM_OPEN;
+	}
+	/* A handler that returns an error may destroy the id meanwhile. */
+	if (at_once)
+		refcount_inc(&ep->refs);
+	spin_unlock_irq(&ep->lock);
+
+	if (at_once) {
+		iwcm_ep_settle_qp(ep);
+		iwcm_ep_put(ep);
+	}
+	return err;
+}
+EXPORT_SYMBOL(iw_cm_disconnect);
+
+int iw_cm_init_qp_attr(struct iw_cm_id *cm_id, struct ib_qp_attr *qp_attr,
+		       int *qp_attr_mask)
+{
+	enum ib_qp_state wanted = qp_attr->qp_state;
+
+	if (READ_ONCE(iwcm_ep_of(cm_id)->phase) == IWCM_LISTENING)
+		return -EINVAL;
+
+	if (wanted == IB_QPS_RTS) {
+		/* The provider takes this step itself, during set-up. */
+		*qp_attr_mask = 0;
+		return 0;
+	}
+	if (wanted != IB_QPS_INIT && wanted != IB_QPS_RTR)
+		return -EINVAL;
+
+	qp_attr->qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE;
+	*qp_attr_mask = IB_QP_ACCESS_FLAGS | IB_QP_STATE;
+	return 0;
+}
+EXPORT_SYMBOL(iw_cm_init_qp_attr);
+
+const char *__attribute_const__ iwcm_reject_msg(int reason)
+{
+	switch (reason) {
+	case -ECONNREFUSED:
+		return "refused by remote application";
+	case -ECONNRESET:
+		return "reset by remote host";
+	case -ETIMEDOUT:
+		return "setup timeout";
+	default:
+		return "unrecognized reason";
+	}
+}
+EXPORT_SYMBOL(iwcm_reject_msg);

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Which port an id uses on the wire, and who keeps TCP away from it: the
+ * provider's own socket, else iwpmd, else a reservation of ours.
+ */
+
+#include <linux/netdevice.h>
+
+#include "mapper.h"
+#include "port.h"
+
+bool iwcm_port_uses_host_tcp(const struct ib_device *device)
+{
+	/* erdma binds a host socket too, but does not say so. */
+	return device->iw_driver_flags & IW_F_NO_PORT_MAP ||
+	       device->ops.driver_id == RDMA_DRIVER_ERDMA;
+}
+
+/* The index of a port's interface, or 0 if it has none in the id's namespace. */
+static int iwcm_port_ifindex(struct iwcm_ep *ep, u32 port)
+{
+	struct net_device *netdev = ib_device_get_netdev(ep->id.device, port);
+	int ifindex = 0;
+
+	if (netdev && net_eq(dev_net(netdev), ep->scope.net))
+		ifindex = netdev->ifindex;
+	dev_put(netdev);
+	return ifindex;
+}
+
+/* Else siw would bind to whichever interface has the same index there. */
+static bool iwcm_port_in_scope(struct iwcm_ep *ep)
+{
+	u32 port;
+
+	if (ep->scope.ifindex)
+		return true;
+	rdma_for_each_port(ep->id.device, port)
+		if (iwcm_port_ifindex(ep, port))
+			return true;
+	return false;
+}
+
+static int iwcm_port_reserve(struct iwcm_ep *ep, bool listen)
+{
+	int ifindex, err;
+	u32 port;
+
+	if (ep->scope.ifindex)
+		return iwcm_reserve(ep, ep->scope.ifindex, listen);
+
+	rdma_for_each_port(ep->id.device, port) {
+		ifindex = iwcm_port_ifindex(ep, port);
+		err = ifindex ? iwcm_reserve(ep, ifindex, listen) : 0;
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* Set the id's wire addresses. Follow a failure with iwcm_port_release(). */
+int iwcm_port_claim(struct iwcm_ep *ep, bool listen)
+{
+	union saddr *local = saddr_of(&ep->id.local_addr);
+	union saddr *wire = saddr_of(&ep->id.m_local_addr);
+	struct iw_cm_id *id = &ep->id;
+	int err;
+
+	if (local->family != AF_INET && local->family != AF_INET6)
+		return -EAFNOSUPPORT;
+	if (!iwcm_port_in_scope(ep))
+		return -EXDEV;
+
+	id->m_local_addr = id->local_addr;
+	id->m_remote_addr = id->remote_addr;
+	if (net_eq(ep->scope.net, &init_net)) {
+		ep->mapping = iwcm_mapper_map(id, listen);
+		id->mapped = !!ep->mapping;
+		if (!id->mapped && fatal_signal_pending(current))
+			return -EINTR;
+	}
+
+	/* iwpmd holds no socket for a port that it leaves as it is. */
+	if (iwcm_port_uses_host_tcp(id->device) || saddr_port(wire) != saddr_port(local))
+		return 0;
+
+	err = iwcm_port_reserve(ep, listen);
+	if (err == -EADDRINUSE && !listen && ep->scope.any_port) {
+		saddr_set_port(wire, 0);
+		err = iwcm_port_reserve(ep, listen);
+	}
+	return err;
+}
+
+/*
+ * If a provider's own socket could not have the id's ephemeral port, have TCP
+ * choose one. Returns whether the connect is worth repeating.
+ */
+bool iwcm_port_leave_to_tcp(struct iwcm_ep *ep, int err)
+{
+	if ((err != -EADDRINUSE && err != -EADDRNOTAVAIL) || !ep->scope.any_port ||
+	    !iwcm_port_uses_host_tcp(ep->id.device))
+		return false;
+
+	/* siw binds the one and erdma the other. */
+	saddr_set_port(saddr_of(&ep->id.local_addr), 0);
+	saddr_set_port(saddr_of(&ep->id.m_local_addr), 0);
+	return true;
+}
+
+/* Give a request its unmapped addresses, and a share in the listener's port. */
+void iwcm_port_inherit(struct iwcm_ep *ep, struct iwcm_ep *listener)
+{
+	struct iw_cm_id *id = &ep->id;
+
+	ep->reservation = iwcm_reserve_get(listener->reservation);
+	id->local_addr = id->m_local_addr;
+	id->remote_addr = id->m_remote_addr;
+	if (!listener->mapping)
+		return;
+
+	saddr_set_port(saddr_of(&id->local_addr), saddr_port(&listener->mapping->local));
+	iwcm_peers_take(&listener->mapping->mapped, saddr_of(&id->remote_addr));
+}
+
+void iwcm_port_release(struct iwcm_ep *ep)
+{
+	iwcm_reserve_put(ep->reservation);
+	ep->reservation = NULL;
+	iwcm_mapper_put(ep->mapping);
+	ep->mapping = NULL;
+	ep->id.mapped = false;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What iw_cm.ko offers rdma_cm.ko beyond <rdma/iw_cm.h>. */
+#ifndef IWCM_SCOPE_H
+#define IWCM_SCOPE_H
+
+#include <rdma/iw_cm.h>
+
+/**
+ * struct iwcm_scope - where an id's local address and port belong
+ * @net: its namespace, which the caller keeps alive until it destroys the id
+ * @ifindex: its interface, or 0 for every interface of the device in @net
+ * @any_port: nobody asked for this port, so a connect may use another on the wire
+ * @connecting: a connect is about to follow, and a disconnect already counts for it
+ */
+struct iwcm_scope {
+	struct net *net;
+	int ifindex;
+	bool any_port;
+	bool connecting;
+};
+
+/* Call before listen or connect. The default is the initial namespace. */
+void iwcm_set_scope(struct iw_cm_id *id, const struct iwcm_scope *scope);
+
+#endif
