@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The transport operations for iWARP, on top of iw_cm.ko. */
+
+#include <linux/module.h>
+#include <net/inet_hashtables.h>
+
+#include "transport.h"
+
+static int iwarp_admits(enum rdma_ucm_port_space ps, sa_family_t family)
+{
+	if (family == AF_IB)
+		return -EAFNOSUPPORT;
+	if (ps == RDMA_PS_IPOIB)
+		return -EINVAL;
+	return ps == RDMA_PS_SDP ? -EOPNOTSUPP : 0;
+}
+
+static bool iwarp_port_in_use(struct net *net, u16 port)
+{
+	struct inet_hashinfo *tcp = net->ipv4.tcp_death_row.hashinfo;
+	struct inet_bind_hashbucket *head;
+	struct inet_bind_bucket *bucket;
+
+	head = &tcp->bhash[inet_bhashfn(net, port, tcp->bhash_size)];
+	spin_lock_bh(&head->lock);
+	inet_bind_bucket_for_each(bucket, &head->chain)
+		if (bucket->port == port && net_eq(ib_net(bucket), net))
+			break;
+	spin_unlock_bh(&head->lock);
+	return bucket;
+}
+
+static struct iw_cm_id *iwarp_create(struct cma_endpoint *ep, bool connecting)
+{
+	const struct iwcm_scope scope = {
+		.net = cma_link(ep)->net,
+		.ifindex = saddr_is_wildcard(cma_src(ep)) ? 0 : cma_link(ep)->bound_dev_if,
+		.any_port = ep->ephemeral,
+		.connecting = connecting,
+	};
+	struct iw_cm_id *id = iw_create_cm_id(ep->id.device, iwarp_handle_event, ep);
+
+	if (IS_ERR(id))
+		return id;
+
+	iwcm_set_scope(id, &scope);
+	id->local_addr = ep->id.route.addr.src_addr;
+	id->remote_addr = ep->id.route.addr.dst_addr;
+	id->tos = ep->options.tos;
+	id->tos_set = ep->options.tos_set;
+	return id;
+}
+
+/*
+ * rdma_iw_cm_id() takes no lock, so it is shown only a lower id that will last
+ * as long as its endpoint. iWARP has no route query, and uses that field.
+ */
+static void iwarp_publish(struct cma_endpoint *ep, struct iw_cm_id *id)
+{
+	/* Pairs with rdma_iw_cm_id(), whose caller reads the provider's data. */
+	smp_store_release(&ep->route_query, id);
+}
+
+struct iw_cm_id *rdma_iw_cm_id(struct rdma_cm_id *id)
+{
+	struct cma_endpoint *ep = cma_endpoint_of(id);
+
+	if (READ_ONCE(ep->transport) != &iwarp_transport)
+		return NULL;
+	/* Pairs with iwarp_publish(). */
+	return smp_load_acquire(&ep->route_query);
+}
+EXPORT_SYMBOL(rdma_iw_cm_id);
+
+static int iwarp_listen(struct cma_endpoint *point, int backlog)
+{
+	struct iw_cm_id *id;
+	int err;
+
+	/* There are no datagrams, and so nothing here for such a wildcard. */
+	if (point->id.qp_type == IB_QPT_UD)
+		return saddr_is_wildcard(cma_src(point)) ? -EXDEV : -EOPNOTSUPP;
+
+	id = iwarp_create(point, false);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	id->afonly = point->options.afonly;
+
+	err = iw_cm_listen(id, backlog);
+	if (err) {
+		iw_destroy_cm_id(id);
+		return err;
+	}
+	cma_set_lower(point, id);
+	iwarp_publish(point, id);
+	return 0;
+}
+
+static void iwarp_close(struct cma_endpoint *ep, void *lower)
+{
+	iwarp_publish(ep, NULL);
+	iw_destroy_cm_id(lower);
+}
+
+/* Connect or accept, either of which may block for seconds. */
+static int iwarp_set_up(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+			int (*call)(struct iw_cm_id *id, struct iw_cm_conn_param *param))
+{
+	struct iw_cm_conn_param iw_param = {
+		.qpn = param->qp_num,
+		.ird = param->responder_resources,
+		.ord = param->initiator_depth,
+		.private_data = param->private_data,
+		.private_data_len = param->private_data ? param->private_data_len : 0,
+	};
+	struct iw_cm_id *id = ep->lower;
+	int err;
+
+	err = cma_qp_to_rtr(ep, param);
+	if (err)
+		return err;
+
+	cma_downcall_begin(ep);
+	err = call(id, &iw_param);
+	cma_downcall_end(ep);
+	return err;
+}
+
+static int iwarp_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+			 const struct rdma_ucm_ece *ece)
+{
+	struct iw_cm_id *id;
+	int err;
+
+	if (ep->id.qp_type == IB_QPT_UD)
+		return -EOPNOTSUPP;
+
+	id = iwarp_create(ep, true);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+
+	cma_set_lower(ep, id);
+	err = iwarp_set_up(ep, param, iw_cm_connect);
+	if (err) {
+		cma_set_lower(ep, NULL);
+		iw_destroy_cm_id(id);
+		return err;
+	}
+	iwarp_publish(ep, id);
+	return 0;
+}
+
+static void iwarp_adopt(struct cma_endpoint *ep)
+{
+	struct iw_cm_id *id = ep->lower;
+
+	id->context = ep;
+	iwarp_publish(ep, id);
+}
+
+static int iwarp_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+			const struct rdma_ucm_ece *ece)
+{
+	return param ? iwarp_set_up(ep, param, iw_cm_accept) : -EINVAL;
+}
+
+static int iwarp_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason)
+{
+	return iw_cm_reject(ep->lower, data, data ? len : 0);
+}
+
+static int iwarp_disconnect(struct cma_endpoint *ep)
+{
+	return ep->lower ? iw_cm_disconnect(ep->lower, 0) : -EINVAL;
+}
+
+static int iwarp_init_qp_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, int *mask)
+{
+	int err = 0;
+
+	if (ep->lower) {
+		err = iw_cm_init_qp_attr(ep->lower, attr, mask);
+	} else {
+		*mask = IB_QP_ACCESS_FLAGS | IB_QP_STATE;
+		attr->qp_access_flags = 0;
+	}
+	attr->port_num = ep->id.port_num;
+	*mask |= IB_QP_PORT;
+	return err;
+}
+
+static void iwarp_read_gids(struct cma_endpoint *ep, union ib_gid *sgid, union ib_gid *dgid)
+{
+	rdma_addr_get_sgid(cma_link(ep), sgid);
+	rdma_addr_get_dgid(cma_link(ep), dgid);
+}
+
+const struct cma_transport iwarp_transport = {
+	.serves = rdma_cap_iw_cm,
+	.admits = iwarp_admits,
+	.port_in_use = iwarp_port_in_use,
+	.listen = iwarp_listen,
+	.close = iwarp_close,
+	.connect = iwarp_connect,
+	.adopt = iwarp_adopt,
+	.accept = iwarp_accept,
+	.reject = iwarp_reject,
+	.disconnect = iwarp_disconnect,
+	.init_qp_attr = iwarp_init_qp_attr,
+	.read_gids = iwarp_read_gids,
+	.reject_msg = iwcm_reject_msg,
+	.consumer_reject = -ECONNREFUSED,
+};
+
+MODULE_IMPORT_NS(HAWSER_IWCM);
