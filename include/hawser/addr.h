@@ -19,15 +19,15 @@ void addr_link_of_netdev(const struct net_device *netdev,
 			 struct rdma_dev_addr *link);
 
 /*
- * Finds the interface that has the specific IP address @addr. A link-local
- * address is sought on its scope, and gives -EINVAL without one and -ENODEV if
- * there is no such interface; otherwise the error is -EADDRNOTAVAIL.
+ * Finds the interface that has the specific IP address @addr, or gives
+ * -EADDRNOTAVAIL. A link-local address goes by its scope alone, as a RoCE port
+ * has one that IPv6 may not know: -EINVAL without a scope, -ENODEV for a bad one.
  */
 int addr_link_of_local(const union saddr *addr, struct rdma_dev_addr *link);
 
 /**
  * struct addr_route - a question, which the resolver completes to its answer
- * @src: IP source, or a wildcard to have one chosen; the port is left alone
+ * @src: IP source, or the zero address to have one chosen; the port is left alone
  * @dst: specific IP destination of the same family
  * @link: names the namespace, which the caller pins, and any bound interface
  */
@@ -37,12 +37,14 @@ struct addr_route {
 	struct rdma_dev_addr link;
 };
 
+struct addr_hop;
 struct addr_query;
 
 /*
  * Returns NULL with @route complete, the routing table's error, or a query that
  * waits for the next hop. In the last case @ready is called once, in any
  * context and perhaps before this returns, when the answer or the timeout comes.
+ * It must not call the resolver. Only with NULL is @route written. May sleep.
  */
 struct addr_query *addr_resolve(struct addr_route *route,
 				unsigned long timeout_ms,
@@ -63,15 +65,26 @@ int addr_check_request(struct net_device *netdev, const union saddr *local,
 
 /**
  * struct addr_watch - waits for a neighbour to change its link address
- * @moved: called in any context at each update to another link address
+ * @moved: called in any context at each update to another link address; it must
+ *	not call the resolver
+ * @hop: the neighbour; NULL while stopped
+ * @node: among the watches of @hop
+ * @lladdr: the link address that its owner knows
  *
  * Zeroed, it is stopped. Every active id embeds one: keep it small.
  */
 struct addr_watch {
 	void (*moved)(struct addr_watch *watch);
+	struct addr_hop *hop;
+	struct list_head node;
+	u8 lladdr[ETH_ALEN];
 };
 
-/* Watches the neighbour @dst on @link, whose address is @link->dst_dev_addr. */
+/*
+ * Watches the neighbour @dst on @link, whose address is @link->dst_dev_addr, in
+ * place of any earlier one. Only IP neighbours on Ethernet ever move. The caller
+ * pins the namespace and serialises starting and stopping. May sleep.
+ */
 int addr_watch_start(struct addr_watch *watch, const union saddr *dst,
 		     const struct rdma_dev_addr *link,
 		     void (*moved)(struct addr_watch *watch));
