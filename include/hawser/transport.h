@@ -93,10 +93,20 @@ struct cma_group {
 	void *lower;
 };
 
+enum cma_rank {
+	CMA_RANK_UNFIT,
+	CMA_RANK_FALLBACK,
+	CMA_RANK_BEST,
+};
+
 /**
  * struct cma_transport - the operations of one transport
  * @serves: whether an RDMA port is of this transport
  * @admits: 0 if ids of this port space and family can use it, else the errno
+ * @host_holds_port: optional; whether the host's own stack uses the port of
+ *	@addr, which an ephemeral port then avoids. May sleep
+ * @rank_port: optional; how well a port reaches a wildcard or a GID, neither of
+ *	which has an IP route. Unless it cannot, sets the local end of @link
  * @listen: opens a listen point. -EADDRINUSE lets a wildcard skip the device
  * @close: destroys @lower, which rejects or disconnects as needed, and waits
  *	for its running reports. For ids and for listen points
@@ -120,6 +130,7 @@ struct cma_group {
  * @leave: no cma_post_group() follows
  * @reject_msg: names the status of a REJECTED event
  * @consumer_reject: the status which says that the peer's consumer refused
+ * @reject_fails_qp: the QP goes to the error state before a REJECTED event
  * @path_has_next_hop: a path records the next hop's link address, and so goes
  *	stale when that changes
  *
@@ -132,6 +143,11 @@ struct cma_group {
 struct cma_transport {
 	bool (*serves)(const struct ib_device *device, u32 port);
 	int (*admits)(enum rdma_ucm_port_space ps, sa_family_t family);
+	bool (*host_holds_port)(struct net *net, enum rdma_ucm_port_space ps,
+				const union saddr *addr);
+	enum cma_rank (*rank_port)(struct ib_device *device, u32 port,
+				   const union saddr *dst,
+				   struct rdma_dev_addr *link);
 	int (*listen)(struct cma_endpoint *point, int backlog);
 	void (*close)(struct cma_endpoint *ep, void *lower);
 
@@ -165,6 +181,7 @@ struct cma_transport {
 
 	const char *(*reject_msg)(int reason);
 	int consumer_reject;
+	bool reject_fails_qp;
 	bool path_has_next_hop;
 };
 
