@@ -51,25 +51,20 @@ wait_for() {
 
 # Whether a loaded module is the one that $CM asks for, by its build ID.
 is_expected_module() {
-	local file note=/sys/module/$1/notes/.note.gnu.build-id id
-	file=/lib/modules/$(</proc/sys/kernel/osrelease)
-	if [[ $CM == ours && -e $file/updates/$1.ko ]]; then
-		file+=/updates/$1.ko
-	else
-		file+=/kernel/drivers/infiniband/core/$1.ko
-	fi
-	id=$(/busybox xxd -p -c 64 -s 16 "$note") && [[ $id ]] &&
-		readelf -n "$file" | /busybox grep -q "Build ID: $id" &&
-		echo "# $1 is $file, build ID $id"
+	local id
+	id=$(/busybox xxd -p -c 64 -s 16 "/sys/module/$1/notes/.note.gnu.build-id")
+	[[ " $BUILD_IDS " == *" $1=$id "* ]]
 }
 
 # Load the connection manager, and prove whose it is.
 load_cm() {
 	local module
-	must modprobe -a "${CM_MODULES[@]}"
+	# The last client to register is the first to hear that a device is going.
+	must modprobe -a ib_uverbs "${CM_MODULES[@]}"
 	for module in "${CM_MODULES[@]}"; do
 		must is_expected_module "$module"
 	done
+	echo "# loaded: $CM, with build IDs $BUILD_IDS"
 }
 
 has_gid() {

@@ -102,6 +102,10 @@ def initramfs(kernel: Kernel) -> Path:
     return ensure(archive, kernel.key + fingerprint([init, busybox]), pack)
 
 
+def build_id(module: Path) -> str:
+    return run("readelf", "--notes", module).split("Build ID:")[1].split()[0]
+
+
 def new_run() -> Path:
     """A directory for one command's logs. Old ones make room."""
     runs = WORK / "runs"
@@ -109,6 +113,15 @@ def new_run() -> Path:
     for old in sorted(runs.iterdir())[:-KEPT_RUNS]:
         shutil.rmtree(old, ignore_errors=True)
     return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=runs))
+
+
+def escaped(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def share(tag: str, path: Path, options: str = "") -> list[str]:
+    return ["-virtfs", f"local,mount_tag={tag},path={escaped(path)},"
+            f"security_model=none,multidevs=remap{options}"]
 
 
 @dataclass
@@ -125,6 +138,12 @@ class Guest:
     cpus: int = 1
     terminal: bool = False
 
+    def expected(self, name: str) -> Path:
+        """The file from which the guest must have loaded a module of the connection manager."""
+        stock = self.kernel.modules / f"kernel/drivers/infiniband/core/{name}.ko"
+        ours = (module for module in self.modules if module.stem == name and self.cm == "ours")
+        return next(ours, stock)
+
     def prepare(self, index: int) -> None:
         shutil.rmtree(self.directory, ignore_errors=True)
         build.stage(self.kernel, self.modules, self.cm, self.directory)
@@ -135,6 +154,9 @@ class Guest:
             "TERM": os.environ.get("TERM", "dumb") if self.terminal else "dumb",
             "PATH": ":".join([*map(str, self.path), "/usr/sbin", "/usr/bin"]),
         }
+        settings["MODULE_DIR"] = f"/lib/modules/{self.kernel.release}"
+        settings["BUILD_IDS"] = " ".join(f"{name}={build_id(self.expected(name))}"
+                                         for name in build.PRODUCT)
         (self.directory / "settings").write_text("".join(
             f"export {name}={shlex.quote(str(value))}\n" for name, value in settings.items()))
         (self.directory / "job").write_text(self.job + "\n")
@@ -142,18 +164,11 @@ class Guest:
         (self.directory / "console").touch()
 
     def command(self) -> list[str]:
-        def escaped(path: Path) -> str:
-            return str(path).replace(",", ",,")
-
-        def share(tag: str, path: Path, options: str = "") -> list[str]:
-            return ["-virtfs", f"local,mount_tag={tag},path={escaped(path)},"
-                    f"security_model=none,multidevs=remap{options}"]
-
         output = "stdio,signal=off" if self.terminal else \
             f"file,path={escaped(self.directory / 'output')}"
         return [
             "qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
-            "-machine", "pc", "-m", "2048", "-smp", f"{self.cpus},sockets={self.cpus}",
+            "-machine", "pc", "-m", "1536", "-smp", f"{self.cpus},sockets={self.cpus}",
             *(["-accel", "kvm", "-cpu", "host"] if use_kvm() else
               ["-accel", "tcg", "-cpu", "qemu64,+rdrand"]),
             "-kernel", str(self.kernel.image), "-initrd", str(initramfs(self.kernel)),
@@ -200,6 +215,7 @@ def boot_once(guests: Sequence[Guest], keep_going: Callable[[], bool]) -> bool:
         for index, guest in enumerate(guests):
             link = ["-netdev", f"socket,id=link,fd={cable[index]}", "-device",
                     f"virtio-net-pci,netdev=link,romfile=,mac=52:54:00:00:00:0{index + 1}"]
+            link += share("peer", guests[index - 1].directory, ",readonly=on")
             process = start(guest, link if len(guests) == 2 else [], [cable[index]])
             stack.callback(process.wait)
             stack.callback(process.kill)

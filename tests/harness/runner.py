@@ -1,0 +1,168 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""tests/run: run scenarios in guests, and compare ours with stock where they ask for it."""
+
+import argparse
+import itertools
+import re
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import build, kernels, packages, qemu, scenarios
+from .host import TOP, Failure, attempt, say
+from .results import Report, judge
+from .scenarios import Run
+
+# Seconds for the host to allow beyond a scenario's own limit: a boot, or cleaning up.
+GRACE = 240
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tests/run", description="Run the guest scenarios.")
+    parser.add_argument("--kernel", choices=kernels.NAMES, default="", type=str.lower)
+    parser.add_argument("--cm", choices=("ours", "stock"), default="ours", type=str.lower,
+                        help="stock: put the distribution's modules in the place of ours")
+    parser.add_argument("--device", default="", type=str.lower)
+    parser.add_argument("--build", metavar="DIR,...", type=lambda text: text.split(","),
+                        help="of tests/, samples/ and siw, build only these")
+    parser.add_argument("--partial", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("-j", "--jobs", type=int, choices=(1, 2), default=qemu.SLOTS,
+                        help="guests at a time for each kernel")
+    parser.add_argument("-l", "--list", action="store_true", help="list the runs and stop")
+    parser.add_argument("-v", "--verbose", action="store_true", help="show all output")
+    parser.add_argument("scenario", nargs="*", help="a name, or a pattern such as 'nfs*'")
+    return parser.parse_args()
+
+
+def console_during(guest: qemu.Guest, step: str) -> str:
+    """The kernel's log from a step's mark to the next. The first step includes the boot."""
+    boot, *rest = re.split(r"^.*hawser-test: (\S+)\s*$", guest.read("console"), flags=re.MULTILINE)
+    if not rest:
+        return boot
+    rest[1] = boot + rest[1]
+    return dict(zip(rest[::2], rest[1::2], strict=True)).get(step, "")
+
+
+class Session:
+    """The runs of one command."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.report = Report(options.verbose)
+        self.directory = qemu.new_run()
+        self.boots = itertools.count(1)
+        self.outputs: dict[Run, Path] = {}
+        self.stopping = threading.Event()
+
+    def guests(self, runs: list[Run]) -> list[qemu.Guest]:
+        first = runs[0]
+        kernel = kernels.get(first.kernel)
+        modules = build.modules(kernel, self.options.build)
+        missing = set(build.PRODUCT) - {module.stem for module in modules}
+        if missing and first.cm != "stock" and not self.options.partial:
+            raise Failure(f"the build made no {min(missing)}.ko")
+        job = [". tests/harness/batch.sh",
+               *(f"run_scenario {run.name} {run.device} {run.timeout}" for run in runs),
+               "finish"]
+        return [qemu.Guest(kernel, cm, "\n".join(job),
+                           self.directory / f"{next(self.boots)}-{kernel.name}-{cm}",
+                           packages.overlay(packages.ALL), modules,
+                           build.programs(self.options.build), first.cpus)
+                for cm in scenarios.GUESTS[first.cm]]
+
+    def record(self, guest: qemu.Guest, step: str, title: str) -> None:
+        output = guest.read(f"{step}/log")
+        ending = guest.read(f"{step}/status").split()
+        result = judge(output, int(ending[0]) if ending else None)
+        console = console_during(guest, step)
+        if complaint := qemu.complaint(console):
+            result.failed.append(f"the kernel complained: {complaint.splitlines()[0]}")
+            output += complaint
+        elif result.failed:
+            output += "".join(console.splitlines(keepends=True)[-15:])
+        self.report.add(title, result, output, f", {ending[1]} s" if ending else "")
+
+    def run_batch(self, runs: list[Run]) -> None:
+        while runs and not self.stopping.is_set():
+            runs = self.boot(runs)
+
+    def boot(self, runs: list[Run]) -> list[Run]:
+        """Return the runs that the guest did not live to reach."""
+        guests = self.guests(runs)
+        waiting = list(runs)
+
+        def record_next() -> None:
+            run = waiting.pop(0)
+            self.outputs[run] = guests[0].directory / run.tag
+            for guest in guests:
+                self.record(guest, run.tag, f"{run}, {guest.cm} side" if guests[1:] else str(run))
+
+        def watcher() -> Callable[[], bool]:
+            since = time.monotonic()
+
+            def poll() -> bool:
+                nonlocal since
+                # A step's log is complete once the next one has begun.
+                while waiting and all(following(waiting) in guest.read("console")
+                                      for guest in guests):
+                    record_next()
+                    since = time.monotonic()
+                limit = GRACE + (waiting[0].timeout if waiting else GRACE)
+                return time.monotonic() - since < limit and not self.stopping.is_set()
+
+            return poll
+
+        qemu.boot(guests, watcher)
+        if self.stopping.is_set():
+            return []
+        if waiting:
+            record_next()
+            return waiting
+        for guest in guests:
+            self.record(guest, "finish", f"unloading (boot {guest.directory.name})")
+        return []
+
+    def run_kernel(self, runs: list[Run]) -> None:
+        try:
+            with ThreadPoolExecutor(self.options.jobs) as pool:
+                list(pool.map(self.run_batch, scenarios.batches(runs, self.options.jobs)))
+        except BaseException:
+            self.stopping.set()
+            raise
+
+    def compare(self, run: Run, stock: Run) -> None:
+        program = TOP / run.compare
+        status, output = attempt(*([sys.executable, "-B"] if program.suffix == ".py" else []),
+                                 program, run.device, self.outputs[stock], self.outputs[run])
+        self.report.add(f"{run} against stock", judge(output, status), output)
+
+    def run(self, runs: list[Run]) -> int:
+        # The distribution's kernel is tested while the debug kernel is still compiling.
+        with ThreadPoolExecutor() as pool:
+            try:
+                list(pool.map(self.run_kernel, ([run for run in runs if run.kernel == name]
+                                                for name in kernels.NAMES)))
+            except BaseException:
+                self.stopping.set()
+                raise
+        for run in runs:
+            if run.compare and run.cm == "ours":
+                self.compare(run, scenarios.reference(run, runs))
+        say(f"logs are in {self.directory}")
+        return self.report.finish()
+
+
+def following(waiting: list[Run]) -> str:
+    return f"hawser-test: {waiting[1].tag if waiting[1:] else 'finish'}\n"
+
+
+def main() -> int:
+    options = parse()
+    runs = scenarios.select(options.scenario, options.kernel, options.cm, options.device)
+    if options.list:
+        print("\n".join(map(str, runs)))
+        return 0
+    return Session(options).run(runs)

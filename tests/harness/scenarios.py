@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Find the scenarios, read their headers, and share them out among guests."""
+
+import fnmatch
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from . import kernels
+from .host import TOP, Failure
+
+DIRECTORY = TOP / "tests/guest"
+# The connection manager of each guest, for each word that a header may use.
+GUESTS = {"ours": ("ours",), "stock": ("stock",), "mixed": ("ours", "stock")}
+
+
+@dataclass(frozen=True)
+class Run:
+    """One execution of a scenario."""
+
+    name: str
+    kernel: str
+    cm: str
+    device: str
+    timeout: int
+    cpus: int
+    own_boot: bool
+    compare: str
+
+    @property
+    def tag(self) -> str:
+        return f"{self.name}.{self.device}"
+
+    def __str__(self) -> str:
+        device = "" if self.device == "none" else f" {self.device}"
+        return f"{self.name} ({self.kernel} {self.cm}{device})"
+
+
+def read(name: str) -> list[Run]:
+    text = (DIRECTORY / f"{name}.sh").read_text()
+    header = re.findall(r"^# (runs|timeout|cpus|boot|compare): *(.*\S)", text, re.MULTILINE)
+    settings = dict(header)
+    runs = []
+    try:
+        if settings.get("boot", "own") != "own":
+            raise ValueError("boot can only be own")
+        for kernel, cm, *devices in (value.split() for key, value in header if key == "runs"):
+            if kernel not in kernels.NAMES or cm not in GUESTS or not devices:
+                raise ValueError(f"cannot run on '{kernel} {cm} {' '.join(devices)}'")
+            cpus = int(settings.get("cpus", 2 if kernel == "debug" else 1))
+            runs += [Run(name, kernel, cm, device, int(settings.get("timeout", 300)), cpus,
+                         "boot" in settings, settings.get("compare", "")) for device in devices]
+        if not runs:
+            raise ValueError("no 'runs:' line")
+    except ValueError as error:
+        raise Failure(f"tests/guest/{name}.sh has a bad header: {error}") from None
+    return runs
+
+
+def names(patterns: list[str]) -> list[str]:
+    known = sorted(path.stem for path in DIRECTORY.glob("*.sh") if not path.match("lib[.-]*"))
+    chosen = set()
+    for pattern in patterns or ["*"]:
+        matches = fnmatch.filter(known, pattern.lower().rsplit("/", 1)[-1].removesuffix(".sh"))
+        if not matches:
+            raise Failure(f"no scenario {pattern}; there are: {' '.join(known)}")
+        chosen.update(matches)
+    return sorted(chosen)
+
+
+def reference(run: Run, candidates: list[Run]) -> Run:
+    """The run on stock with which this one is compared."""
+    for other in candidates:
+        if (other.name, other.kernel, other.cm, other.device) == \
+                (run.name, "distro", "stock", run.device):
+            return other
+    raise Failure(f"{run} has no run on 'distro stock' to be compared with")
+
+
+def select(patterns: list[str], kernel: str, cm: str, device: str) -> list[Run]:
+    declared = [run for name in names(patterns) for run in read(name)]
+    runs = [run for run in declared if kernel in ("", run.kernel) and device in ("", run.device)]
+    if cm == "stock":
+        runs = [replace(run, cm="stock") for run in runs if run.cm != "mixed"]
+    runs += [reference(run, declared) for run in runs if run.compare and run.cm == "ours"]
+    if not runs:
+        raise Failure("no scenario runs on that kernel and device")
+    return list(dict.fromkeys(runs))
+
+
+def batches(runs: list[Run], slots: int) -> list[list[Run]]:
+    """Lists of runs that share a boot, the longest first."""
+    groups = defaultdict(list)
+    for run in runs:
+        groups[run.kernel, run.cm, run.cpus, run.tag if run.own_boot else ""].append(run)
+    found = []
+    for group in groups.values():
+        # A second boot pays for itself only when there is much to share out.
+        parts = slots if len(group) > 8 else 1
+        found += [group[first::parts] for first in range(parts)]
+    return sorted(found, key=len, reverse=True)
