@@ -1,0 +1,80 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Two guests on one link, ours and stock, each serving the other in turn.
+#
+# runs: distro mixed rxe siw
+
+. tests/guest/lib-workloads.sh
+. tests/guest/lib-nvme.sh
+
+PEER=$TMPDIR/peer
+
+# meet NAME: wait until the other guest has come as far.
+meet() {
+	: >"$OUT/met-$1"
+	must wait_for -t 120 test -e "$PEER/${OUT##*/}/met-$1"
+}
+
+# across NAME SERVING_GUEST PORT SERVER... -- CLIENT...
+across() {
+	local name="$1, $2 serving" server=$2 port=$3 words=()
+	shift 3
+	while [[ $1 != -- ]]; do
+		words+=("$1")
+		shift
+	done
+	if [[ $CM == "$server" ]]; then
+		check "$name" pair "$port" "${words[@]}" -- meet "$name"
+	else
+		meet "$name"
+		check "$name" "${@:2}"
+	fi
+}
+
+nvme_across() {
+	if [[ $CM == "$1" ]]; then
+		nvme_serve "$2"
+		meet "nvme $1"
+	else
+		must modprobe nvme-rdma
+		meet "nvme $1"
+		check "NVMe-oF connects, $1 serving" nvme_connect "$2" &&
+			check "NVMe-oF data reads back, $1 serving" round_trip "$NVME_DISK"
+		nvme_stop
+	fi
+	meet "nvme $1 done"
+	nvme_stop
+}
+
+declare -A HOST=([ours]=1 [stock]=2)
+
+must mkdir "$PEER"
+must mount -t 9p -o ro,trans=virtio peer "$PEER"
+trap 'nvme_stop; umount "$PEER"' EXIT
+must modprobe virtio_net
+must ip -batch - <<EOF
+link set eth0 up
+address replace 10.77.0.${HOST[$CM]}/24 dev eth0
+address replace fd77::${HOST[$CM]}/64 dev eth0 nodad
+neighbour flush dev eth0
+EOF
+add_rdma_link "$DEVICE" "${DEVICE}0" eth0
+
+for server in ours stock; do
+	v4=10.77.0.${HOST[$server]} v6=fd77::${HOST[$server]}
+	for address in "$v4" "$v6"; do
+		across "rping to $address" $server 7174 \
+			says 3 'server ping data' rping -s -a "$address" -C 3 -vV -- \
+			rping_client "$address"
+		across "ucmatose to $address" $server 7471 \
+			says 1 '^return status 0' ucmatose -b "$address" -c 2 -C 2 -- \
+			says 1 '^return status 0' ucmatose -s "$address" -c 2 -C 2
+		if [[ $DEVICE == rxe ]]; then
+			across "udaddy to $address" $server 7174 \
+				says 1 '^data transfers complete' udaddy -b "$address" -C 2 -- \
+				says 1 '^data transfers complete' udaddy -s "$address" -C 2
+		fi
+	done
+	nvme_across $server "$v4"
+done

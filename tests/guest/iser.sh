@@ -1,0 +1,60 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# iSCSI over RDMA, with the kernel's own initiator and target.
+#
+# runs: distro ours rxe siw
+# runs: debug ours rxe siw
+
+. tests/guest/lib-workloads.sh
+. tests/guest/lib-scsi.sh
+
+IQN=iqn.2014-08.org.example:hawser
+GROUP=$TARGET/iscsi/$IQN/tpgt_1
+
+serve() {
+	backstore_add
+	must modprobe -a iscsi_target_mod ib_isert ib_iser
+	must mkdir -p $GROUP
+	lun_add $GROUP
+	put 0 $GROUP/attrib/authentication
+	put 1 $GROUP/attrib/generate_node_acls
+	put 0 $GROUP/attrib/demo_mode_write_protect
+	put 1 $GROUP/enable
+}
+
+stop() {
+	rmdir $GROUP/np/* 2>/dev/null
+	lun_remove $GROUP
+	rmdir $GROUP "${GROUP%/*}" $TARGET/iscsi
+	backstore_remove
+}
+
+node() { iscsiadm -m node -T $IQN -p "$portal" -I iser "$@"; }
+
+exercise() {
+	local portal
+	portal=$(bracketed "$1"):3260
+	# A portal listens on TCP as well. Elsewhere, that leaves the port free for siw.
+	must unshare -n sh -c 'ip link set lo up; ip address add "$0" dev lo; mkdir "$1"' \
+		"$1" "$GROUP/np/$portal"
+	put 1 "$GROUP/np/$portal/iser"
+	must node -o new
+	must node -o update -n node.session.cmds_max -v 16
+	check "$1: logs in" node --login || return
+	check "$1: the session is over RDMA" connected_to 3260
+	must wait_for find_disk
+	check "$1: data reads back" round_trip "$DISK"
+	check "$1: the target has the data" holds_data /dev/ram0
+	check "$1: logs out" node --logout
+	must rmdir "$GROUP/np/$portal"
+	check "$1: no id is left" wait_for no_ids
+}
+
+setup_device
+trap stop EXIT
+serve
+echo "InitiatorName=$IQN-initiator" >/etc/iscsi/initiatorname.iscsi
+must iscsid
+exercise "$ADDR4"
+exercise "$ADDR6"
