@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# make [KDIR=<kernel build directory>]    build the modules
+# make demo                               rping and NFS on them, in a guest
+# make test [T=<scenario>] [KERNEL=distro|debug] [DEVICE=rxe|siw] [CM=stock]
+# make shell [KERNEL=debug] [CM=stock]    a prompt in a guest
+# make lint
+#
+# Documentation/testing.rst has the details.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+guest_options = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(CM),--cm $(CM))
+
+.PHONY: modules clean demo test shell lint
+
+modules clean:
+	$(if $(wildcard $(KDIR)/Makefile),,$(error no kernel build directory at $(KDIR): \
+		install the kernel's headers or set KDIR))
+	$(MAKE) -C $(KDIR) M=$(CURDIR) $@
+
+demo:
+	@scripts/host-tools guest
+	@scripts/guest --demo $(guest_options) -- '. tests/harness/demo.sh'
+
+test:
+	@scripts/host-tools guest test
+	@tests/run $(guest_options) $(if $(DEVICE),--device $(DEVICE)) $(foreach name,$(T),'$(name)')
+
+shell:
+	@scripts/host-tools guest test
+	@scripts/guest $(guest_options)
+
+lint:
+	@scripts/host-tools lint
+	@scripts/lint

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# What `make demo` runs in its guest.
+
+. tests/guest/lib.sh
+. tests/guest/lib-workloads.sh
+. tests/guest/lib-nfs.sh
+
+heading() { printf '\n== %s\n' "$*"; }
+
+show() {
+	echo "\$ $*"
+	must "$@"
+}
+
+heading "Loading the connection manager into Linux $(uname -r)"
+load_cm
+for module in "${CM_MODULES[@]}"; do
+	echo "$module: $(modinfo -F description "$module")"
+	[[ $CM == stock ]] || must test -e "/sys/module/$module/version"
+done
+
+heading "Adding a software RoCE device"
+setup_device rxe
+show rdma link show
+
+heading "rping"
+rping -s -a "$ADDR4" -C 3 -V >/dev/null 2>&1 &
+must wait_for listening 7174
+show rping -c -a "$ADDR4" -C 3 -vV
+must wait $!
+
+heading "Mounting NFS over RDMA, with the distribution's own modules"
+nfs_serve
+must nfs_mount 4.2 "$ADDR4"
+show findmnt --noheadings --output SOURCE,TARGET,FSTYPE "$MOUNT"
+show rdma resource show cm_id
+
+heading "Copying a file there and back"
+new_data
+show dd if="$DATA" of="$MOUNT/file" bs=128K oflag=direct status=none
+show dd if="$MOUNT/file" of="$TMPDIR/copy" bs=128K iflag=direct status=none
+show sha256sum "$DATA" "$EXPORT/file" "$TMPDIR/copy"
+must cmp "$DATA" "$EXPORT/file"
+must cmp "$DATA" "$TMPDIR/copy"
+
+heading "The three checksums agree"
