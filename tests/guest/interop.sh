@@ -18,13 +18,13 @@ meet() {
 
 # across NAME SERVING_GUEST PORT SERVER... -- CLIENT...
 across() {
-	local name="$1, $2 serving" server=$2 port=$3 words=()
+	local name="$1, $2 serving" serving=$2 port=$3 words=()
 	shift 3
 	while [[ $1 != -- ]]; do
 		words+=("$1")
 		shift
 	done
-	if [[ $CM == "$server" ]]; then
+	if [[ $CM == "$serving" ]]; then
 		check "$name" pair "$port" "${words[@]}" -- meet "$name"
 	else
 		meet "$name"
@@ -61,20 +61,20 @@ neighbour flush dev eth0
 EOF
 add_rdma_link "$DEVICE" "${DEVICE}0" eth0
 
-for server in ours stock; do
-	v4=10.77.0.${HOST[$server]} v6=fd77::${HOST[$server]}
+for side in ours stock; do
+	v4=10.77.0.${HOST[$side]} v6=fd77::${HOST[$side]}
 	for address in "$v4" "$v6"; do
-		across "rping to $address" $server 7174 \
+		across "rping to $address" $side 7174 \
 			says 3 'server ping data' rping -s -a "$address" -C 3 -vV -- \
 			rping_client "$address"
-		across "ucmatose to $address" $server 7471 \
+		across "ucmatose to $address" $side 7471 \
 			says 1 '^return status 0' ucmatose -b "$address" -c 2 -C 2 -- \
 			says 1 '^return status 0' ucmatose -s "$address" -c 2 -C 2
 		if [[ $DEVICE == rxe ]]; then
-			across "udaddy to $address" $server 7174 \
+			across "udaddy to $address" $side 7174 \
 				says 1 '^data transfers complete' udaddy -b "$address" -C 2 -- \
 				says 1 '^data transfers complete' udaddy -s "$address" -C 2
 		fi
 	done
-	nvme_across $server "$v4"
+	nvme_across $side "$v4"
 done

@@ -36,6 +36,7 @@ exercise() {
 	local portal
 	portal=$(bracketed "$1"):3260
 	# A portal listens on TCP as well. Elsewhere, that leaves the port free for siw.
+	# shellcheck disable=SC2016
 	must unshare -n sh -c 'ip link set lo up; ip address add "$0" dev lo; mkdir "$1"' \
 		"$1" "$GROUP/np/$portal"
 	put 1 "$GROUP/np/$portal/iser"

@@ -8,7 +8,7 @@
 
 # Debian ships the suite as documentation, some of it compressed.
 must mkdir "$TMPDIR/tests"
-for file in args_parser base base_rdmacm rdmacm_utils test_rdmacm utils mlx5_base; do
+for file in args_parser base base_rdmacm rdmacm_utils test_rdmacm utils efa_base mlx5_base; do
 	must zcat -f /usr/share/doc/rdma-core/tests/$file.py* >"$TMPDIR/tests/$file.py"
 done
 

@@ -57,6 +57,7 @@ clean_up() {
 scenario() {
 	local status
 	(load_cm) || return
+	# shellcheck disable=SC2016
 	TMPDIR=$(/busybox mktemp -d) DEVICE=$2 timeout --foreground -k 5 "$3" \
 		bash -c '. tests/guest/lib.sh; . "$0"' "tests/guest/$1.sh"
 	status=$?

@@ -12,6 +12,8 @@ export HOME=/root LC_ALL=C OUT=/out TMPDIR=/run/tmp PYTHONDONTWRITEBYTECODE=1
 /busybox ip link set lo up
 echo "guest$GUEST" >/proc/sys/kernel/hostname
 echo "127.0.0.1 localhost guest$GUEST" >/etc/hosts
+# libibverbs would load every provider at every start.
+/busybox find /etc/libibverbs.d -type f ! -name rxe.driver ! -name siw.driver -exec /busybox rm {} +
 ulimit -l unlimited -n 65536
 cd "$TOP" || exit
 

@@ -51,8 +51,8 @@ def download(pins: list[str]) -> list[Path]:
             say(f"fetching {missing[0] if len(missing) == 1 else f'{len(missing)} packages'}")
             with tempfile.TemporaryDirectory(dir=store) as partial:
                 run("apt-get", "download", *missing, cwd=Path(partial))
-                for deb in Path(partial).iterdir():
-                    deb.rename(store / deb.name)
+                for fetched in Path(partial).iterdir():
+                    fetched.rename(store / fetched.name)
     return [deb for pin in pins if (deb := find(pin))]
 
 
