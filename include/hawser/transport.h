@@ -42,7 +42,7 @@ struct cma_port_defaults {
  * @defaults: those of @id.port_num; NULL for a wildcard's listen point
  * @options: a listen point has a copy of its listener's
  * @lower: the lower layer's id; change it with cma_set_lower()
- * @route_query: the transport's own
+ * @route_query: the transport's own; set while it has a route to finish or cancel
  * @psn: the transport's own
  * @qkey: the transport's own
  */
@@ -189,7 +189,7 @@ extern const struct cma_transport ib_glue_ib_transport;
 extern const struct cma_transport ib_glue_roce_transport;
 extern const struct cma_transport iwarp_transport;
 
-void ib_glue_init(void);
+int ib_glue_init(void);
 void ib_glue_exit(void);
 
 /* Services for use inside an operation. */

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Connect, accept, reject and disconnect, and what the peer makes of them. */
+#include <linux/export.h>
+#include <rdma/ib_cm.h>
+
+#include "connect.h"
+#include "mailbox.h"
+#include "port_space.h"
+
+/* The handler mutex keeps events, device removal and destruction away. */
+void cma_downcall_begin(struct cma_endpoint *ep)
+{
+	lockdep_assert_held(&ep->owner->handler_mutex);
+	mutex_unlock(&ep->owner->state_mutex);
+}
+
+void cma_downcall_end(struct cma_endpoint *ep)
+{
+	mutex_lock(&ep->owner->state_mutex);
+}
+
+/* The id's own QP, if it has one, overrides what the consumer says of a QP. */
+static struct rdma_conn_param connect_param(struct cma_id *id,
+					    const struct rdma_conn_param *given)
+{
+	struct rdma_conn_param param = *given;
+	struct ib_qp *qp = id->ep.id.qp;
+
+	if (qp) {
+		param.qp_num = qp->qp_num;
+		param.srq = !!qp->srq;
+	}
+	if (!param.private_data)
+		param.private_data_len = 0;
+	return param;
+}
+
+static int connect_start(struct cma_id *id, const struct rdma_conn_param *given,
+			 const struct rdma_ucm_ece *ece)
+{
+	struct rdma_conn_param param;
+	int err;
+
+	guard(cma_id)(id);
+	if (id->state != CMA_ROUTE_KNOWN || !given)
+		return -EINVAL;
+
+	param = connect_param(id, given);
+	cma_id_move(id, CMA_CONNECTING);
+	err = id->ep.transport->connect(&id->ep, &param, ece);
+	if (err)
+		cma_id_move(id, CMA_ROUTE_KNOWN);
+	else
+		WRITE_ONCE(id->ep.listing.qpn, param.qp_num);
+	return err;
+}
+
+int rdma_connect_locked(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
+{
+	lockdep_assert_held(&cma_id_of(id)->handler_mutex);
+	return connect_start(cma_id_of(id), conn_param, &(struct rdma_ucm_ece){});
+}
+EXPORT_SYMBOL(rdma_connect_locked);
+
+int rdma_connect_ece(struct rdma_cm_id *id, struct rdma_conn_param *conn_param,
+		     struct rdma_ucm_ece *ece)
+{
+	int err;
+
+	rdma_lock_handler(id);
+	err = connect_start(cma_id_of(id), conn_param, ece);
+	rdma_unlock_handler(id);
+	return err;
+}
+EXPORT_SYMBOL(rdma_connect_ece);
+
+int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
+{
+	return rdma_connect_ece(id, conn_param, &(struct rdma_ucm_ece){});
+}
+EXPORT_SYMBOL(rdma_connect);
+
+/* An answer that could not be given is final, and the peer is told. */
+static void connect_abort(struct cma_id *id)
+{
+	cma_qp_to_error(&id->ep);
+	id->ep.transport->reject(&id->ep, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
+	cma_id_move(id, CMA_FAILED);
+}
+
+static int connect_confirm(struct cma_id *id)
+{
+	int err = id->ep.transport->confirm(&id->ep);
+
+	if (err)
+		connect_abort(id);
+	else
+		cma_id_move(id, CMA_CONNECTED);
+	return err;
+}
+
+int rdma_accept_ece(struct rdma_cm_id *cm_id, struct rdma_conn_param *conn_param,
+		    struct rdma_ucm_ece *ece)
+{
+	struct cma_id *id = cma_id_of(cm_id);
+	struct rdma_conn_param param = {};
+	int err;
+
+	lockdep_assert_held(&id->handler_mutex);
+	guard(cma_id)(id);
+
+	if (id->state == CMA_RESPONDED && !conn_param)
+		return connect_confirm(id);
+	if (id->state != CMA_REQUESTED)
+		return -EINVAL;
+
+	param = connect_param(id, conn_param ?: &param);
+	cma_id_move(id, CMA_ACCEPTING);
+	err = id->ep.transport->accept(&id->ep, conn_param ? &param : NULL, ece);
+	if (err) {
+		connect_abort(id);
+		return err;
+	}
+
+	WRITE_ONCE(id->ep.listing.qpn, param.qp_num);
+	/* Datagram service has no confirmation to wait for. */
+	if (cm_id->qp_type == IB_QPT_UD)
+		cma_id_move(id, CMA_CONNECTED);
+	return 0;
+}
+EXPORT_SYMBOL(rdma_accept_ece);
+
+int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
+{
+	return rdma_accept_ece(id, conn_param, &(struct rdma_ucm_ece){});
+}
+EXPORT_SYMBOL(rdma_accept);
+
+int rdma_reject(struct rdma_cm_id *cm_id, const void *private_data,
+		u8 private_data_len, u8 reason)
+{
+	struct cma_id *id = cma_id_of(cm_id);
+	int err;
+
+	guard(cma_id)(id);
+	/* Not once accepted: ib_cm would go on resending the reply for a minute. */
+	if (id->state != CMA_REQUESTED && id->state != CMA_RESPONDED)
+		return -EINVAL;
+
+	err = id->ep.transport->reject(&id->ep, private_data,
+				       private_data ? private_data_len : 0, reason);
+	if (!err)
+		cma_id_move(id, CMA_FAILED);
+	return err;
+}
+EXPORT_SYMBOL(rdma_reject);
+
+/* The state follows when the transport reports DISCONNECTED. */
+int rdma_disconnect(struct rdma_cm_id *cm_id)
+{
+	struct cma_id *id = cma_id_of(cm_id);
+
+	guard(cma_id)(id);
+	if (!id->ep.lower && !(id->state == CMA_LISTENING && id->dev))
+		return -EINVAL;
+	return id->ep.transport->disconnect(&id->ep);
+}
+EXPORT_SYMBOL(rdma_disconnect);
+
+int rdma_notify(struct rdma_cm_id *cm_id, enum ib_event_type event)
+{
+	struct cma_id *id = cma_id_of(cm_id);
+	struct cma_endpoint *ep = &id->ep;
+	unsigned long flags;
+	int err = -EINVAL;
+
+	/* For the same reason as in cma_id_lock(). */
+	cma_id_get(id);
+	spin_lock_irqsave(&id->atomic_lock, flags);
+	if (ep->lower)
+		err = ep->transport->notify ? ep->transport->notify(ep, event) : 0;
+	spin_unlock_irqrestore(&id->atomic_lock, flags);
+	cma_id_put(id);
+	return err;
+}
+EXPORT_SYMBOL(rdma_notify);
+
+/* Applies an event to the id, and says whether the consumer is to hear it. */
+static bool connect_apply(struct cma_id *id, struct rdma_cm_event *event)
+{
+	enum cma_state next = cma_state_after(id->state, event->event);
+
+	if (next == CMA_UNEXPECTED)
+		return false;
+	if (next != id->state)
+		cma_id_move(id, next);
+
+	if (event->event == RDMA_CM_EVENT_REJECTED &&
+	    id->ep.transport->reject_fails_qp)
+		cma_qp_to_error(&id->ep);
+
+	if (next == CMA_RESPONDED && id->ep.id.qp && !id->space->consumer_confirms) {
+		event->status = connect_confirm(id);
+		event->event = event->status ? RDMA_CM_EVENT_CONNECT_ERROR :
+					       RDMA_CM_EVENT_ESTABLISHED;
+	}
+	return true;
+}
+
+void cma_report(struct cma_endpoint *ep, struct rdma_cm_event *event)
+{
+	struct cma_id *id = ep->owner;
+
+	guard(mutex)(&id->handler_mutex);
+	cma_mailbox_drain(id);
+
+	scoped_guard(cma_id, id)
+		if (!connect_apply(id, event))
+			return;
+	cma_deliver(id, event);
+}
+
+void cma_post_end(struct cma_endpoint *ep, enum rdma_cm_event_type type,
+		  int status)
+{
+	struct cma_id *id = ep->owner;
+
+	scoped_guard(spinlock_irqsave, &id->atomic_lock) {
+		id->end_event = type;
+		id->end_status = status;
+	}
+	cma_mailbox_post(id, CMA_MAIL_END);
+}
+
+bool cma_connect_open_mail(struct cma_id *id, struct rdma_cm_event *event)
+{
+	scoped_guard(spinlock_irqsave, &id->atomic_lock) {
+		event->event = id->end_event;
+		event->status = id->end_status;
+	}
+	return connect_apply(id, event);
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Tells the ids on a bond when a failover has changed its link address. */
+#include <linux/netdevice.h>
+
+#include "device.h"
+#include "failover.h"
+#include "mailbox.h"
+
+bool cma_failover_open_mail(struct cma_id *id, struct rdma_cm_event *event)
+{
+	const struct rdma_dev_addr *link = cma_link(&id->ep);
+	struct net_device *bond;
+
+	if (!cma_state_takes_advice(id->state))
+		return false;
+
+	event->event = RDMA_CM_EVENT_ADDR_CHANGE;
+
+	guard(rcu)();
+	bond = dev_get_by_index_rcu(link->net, link->bound_dev_if);
+	return bond && memcmp(link->src_dev_addr, bond->dev_addr, bond->addr_len);
+}
+
+/* A failover is rare enough to be worth no index. */
+static int failover_notify(struct notifier_block *block, unsigned long event,
+			   void *info)
+{
+	struct net_device *bond = netdev_notifier_info_to_dev(info);
+	struct cma_device *dev;
+	struct cma_id *id;
+
+	if (event != NETDEV_BONDING_FAILOVER || !netif_is_bond_master(bond))
+		return NOTIFY_DONE;
+
+	for_each_cma_device(dev) {
+		spin_lock(&dev->lock);
+		list_for_each_entry(id, &dev->ids, dev_node)
+			if (net_eq(cma_id_net(id), dev_net(bond)) &&
+			    data_race(cma_link(&id->ep)->bound_dev_if) == bond->ifindex)
+				cma_mailbox_post(id, CMA_MAIL_FAILOVER);
+		spin_unlock(&dev->lock);
+	}
+	return NOTIFY_OK;
+}
+
+static struct notifier_block failover_notifier = {
+	.notifier_call = failover_notify,
+};
+
+int cma_failover_init(void)
+{
+	return register_netdevice_notifier(&failover_notifier);
+}
+
+void cma_failover_exit(void)
+{
+	unregister_netdevice_notifier(&failover_notifier);
+}

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Loading and unloading of rdma_cm.ko. */
+#include <linux/module.h>
+
+#include "configfs.h"
+#include "device.h"
+#include "failover.h"
+#include "mailbox.h"
+#include "port_table.h"
+
+/*
+ * Stopped in reverse order. An id that its handler ended may still be on the
+ * mailbox queue then, and needs everything above that.
+ */
+static const struct {
+	int (*init)(void);
+	void (*exit)(void);
+} parts[] = {
+	{ cma_id_cache_init, cma_id_cache_exit },
+	{ cma_port_tables_init, cma_port_tables_exit },
+	{ addr_init, addr_exit },
+	{ ib_glue_init, ib_glue_exit },
+	{ cma_mailbox_queue_init, cma_mailbox_queue_exit },
+	{ cma_devices_init, cma_devices_exit },
+	{ cma_failover_init, cma_failover_exit },
+	{ cma_configfs_init, cma_configfs_exit },
+};
+
+static void stop_parts(size_t count)
+{
+	while (count--)
+		parts[count].exit();
+}
+
+static int __init rdma_cm_load(void)
+{
+	if (!ID_LAYOUT_KNOWN)
+		pr_notice("rdma_cm: built without ib_core's type information, so ids are not listed\n");
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		int err = parts[i].init();
+
+		if (err) {
+			stop_parts(i);
+			return err;
+		}
+	}
+	return 0;
+}
+module_init(rdma_cm_load);
+
+static void __exit rdma_cm_unload(void)
+{
+	stop_parts(ARRAY_SIZE(parts));
+}
+module_exit(rdma_cm_unload);
+
+MODULE_DESCRIPTION("Hawser RDMA connection manager");
+MODULE_VERSION(HAWSER_VERSION);
+MODULE_LICENSE("Dual BSD/GPL");

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The QP that rdma_create_qp() ties to an id, and its changes of state. */
+#include <linux/export.h>
+
+#include "id.h"
+
+static int qp_read_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr,
+			int *mask)
+{
+	const struct cma_options *options = &ep->options;
+	int err;
+
+	lockdep_assert_held(&ep->owner->state_mutex);
+	if (!ep->transport)
+		return -EINVAL;
+
+	err = ep->transport->init_qp_attr(ep, attr, mask);
+	if (err)
+		return err;
+
+	if ((*mask & IB_QP_TIMEOUT) && options->ack_timeout_set)
+		attr->timeout = options->ack_timeout;
+	if ((*mask & IB_QP_MIN_RNR_TIMER) && options->min_rnr_timer_set)
+		attr->min_rnr_timer = options->min_rnr_timer;
+	return 0;
+}
+
+int rdma_init_qp_attr(struct rdma_cm_id *id, struct ib_qp_attr *qp_attr,
+		      int *qp_attr_mask)
+{
+	guard(cma_id)(cma_id_of(id));
+	return qp_read_attr(cma_endpoint_of(id), qp_attr, qp_attr_mask);
+}
+EXPORT_SYMBOL(rdma_init_qp_attr);
+
+/* An accept's @param overrides the read limits that the peer asked for. */
+static int qp_move(struct cma_endpoint *ep, struct ib_qp *qp,
+		   enum ib_qp_state state, const struct rdma_conn_param *param)
+{
+	struct ib_qp_attr attr = { .qp_state = state };
+	int mask, err;
+
+	if (!qp)
+		return 0;
+
+	err = qp_read_attr(ep, &attr, &mask);
+	if (err)
+		return err;
+
+	if (param && state == IB_QPS_RTR)
+		attr.max_dest_rd_atomic = param->responder_resources;
+	if (param && state == IB_QPS_RTS)
+		attr.max_rd_atomic = param->initiator_depth;
+	return ib_modify_qp(qp, &attr, mask);
+}
+
+/* By way of INIT again, because the access rights are only now known. */
+int cma_qp_to_rtr(struct cma_endpoint *ep, const struct rdma_conn_param *param)
+{
+	return qp_move(ep, ep->id.qp, IB_QPS_INIT, NULL) ?:
+	       qp_move(ep, ep->id.qp, IB_QPS_RTR, param);
+}
+
+int cma_qp_to_rts(struct cma_endpoint *ep, const struct rdma_conn_param *param)
+{
+	return qp_move(ep, ep->id.qp, IB_QPS_RTS, param);
+}
+
+static int qp_force(struct ib_qp *qp, enum ib_qp_state state, int mask)
+{
+	struct ib_qp_attr attr = { .qp_state = state };
+
+	return ib_modify_qp(qp, &attr, IB_QP_STATE | mask);
+}
+
+int cma_qp_to_error(struct cma_endpoint *ep)
+{
+	lockdep_assert_held(&ep->owner->state_mutex);
+	return ep->id.qp ? qp_force(ep->id.qp, IB_QPS_ERR, 0) : 0;
+}
+
+static int qp_start(struct cma_endpoint *ep, struct ib_qp *qp)
+{
+	int err = qp_move(ep, qp, IB_QPS_INIT, NULL);
+
+	if (err || ep->id.qp_type != IB_QPT_UD)
+		return err;
+
+	/* A datagram QP needs no peer. */
+	return qp_force(qp, IB_QPS_RTR, 0) ?: qp_force(qp, IB_QPS_RTS, IB_QP_SQ_PSN);
+}
+
+int rdma_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
+		   struct ib_qp_init_attr *qp_init_attr)
+{
+	struct cma_endpoint *ep = cma_endpoint_of(id);
+	struct ib_qp *qp;
+	int err;
+
+	guard(cma_id)(cma_id_of(id));
+	if (id->device != pd->device)
+		return -EINVAL;
+
+	qp_init_attr->port_num = id->port_num;
+	qp = ib_create_qp(pd, qp_init_attr);
+	if (IS_ERR(qp))
+		return PTR_ERR(qp);
+
+	err = qp_start(ep, qp);
+	if (err) {
+		ib_destroy_qp(qp);
+		return err;
+	}
+
+	id->qp = qp;
+	WRITE_ONCE(ep->listing.qpn, qp->qp_num);
+	return 0;
+}
+EXPORT_SYMBOL(rdma_create_qp);
+
+void rdma_destroy_qp(struct rdma_cm_id *id)
+{
+	struct ib_qp *qp;
+
+	scoped_guard(cma_id, cma_id_of(id)) {
+		qp = id->qp;
+		id->qp = NULL;
+	}
+
+	/* Unlocked: a driver may wait for an event that is queued behind ours. */
+	if (qp)
+		ib_destroy_qp(qp);
+}
+EXPORT_SYMBOL(rdma_destroy_qp);

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From a destination address to a source, a link and a device. */
+#include <linux/export.h>
+
+#include "bind.h"
+#include "egress.h"
+#include "mailbox.h"
+#include "port_space.h"
+#include "port_table.h"
+#include "resolve.h"
+
+/* Takes the resolver's answer. On failure the id keeps its former source. */
+static int resolve_commit(struct cma_id *id, const struct addr_route *route)
+{
+	struct rdma_dev_addr *link = cma_link(&id->ep);
+	struct rdma_dev_addr found = route->link;
+	struct cma_egress egress;
+	int err = 0;
+
+	if (!id->dev)
+		err = cma_egress_for_link(id, &route->src, &found, &egress);
+	else if (found.bound_dev_if != link->bound_dev_if)
+		err = -ENODEV;	/* IPv6 may route by an interface that lacks the GID */
+	if (err)
+		return err;
+
+	found.transport = link->transport;
+	found.sgid_attr = link->sgid_attr;
+	*link = found;
+	*cma_src(&id->ep) = route->src;
+	if (!id->dev)
+		cma_device_attach(id, &egress);
+	return 0;
+}
+
+static void resolve_ready(void *id)
+{
+	cma_mailbox_post(id, CMA_MAIL_ADDR);
+}
+
+static int resolve_ip(struct cma_id *id, const union saddr *dst,
+		      unsigned long timeout_ms)
+{
+	struct addr_route route = {
+		.src = *cma_src(&id->ep),
+		.dst = *dst,
+		.link = *cma_link(&id->ep),
+	};
+	struct addr_query *query;
+
+	query = addr_resolve(&route, timeout_ms, resolve_ready, id);
+	if (IS_ERR(query))
+		return PTR_ERR(query);
+
+	id->addr_query = query;
+	if (!query) {
+		id->addr_status = resolve_commit(id, &route);
+		resolve_ready(id);
+	}
+	return 0;
+}
+
+/* The source of an id whose port was not chosen by an address of its own. */
+static void resolve_invent_source(struct cma_id *id, const union saddr *dst)
+{
+	union saddr *src = cma_src(&id->ep);
+
+	if (src->family == AF_INET)
+		src->in.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	else if (src->family == AF_INET6)
+		ipv6_addr_set(&src->in6.sin6_addr, 0, 0, 0, htonl(1));
+	else if (saddr_is_wildcard(dst))
+		ib_addr_set(&src->ib.sib_addr, 0, 0, 0, htonl(1));
+	else
+		rdma_addr_get_sgid(cma_link(&id->ep),
+				   (union ib_gid *)&src->ib.sib_addr);
+}
+
+/* A wildcard means the id's own port, and a GID needs no looking up. */
+static int resolve_without_route(struct cma_id *id, const union saddr *dst)
+{
+	struct rdma_dev_addr *link = cma_link(&id->ep);
+	union ib_gid dgid;
+
+	if (!id->dev) {
+		struct cma_egress egress;
+		int err = cma_egress_without_route(id, dst, link, &egress);
+
+		if (err)
+			return err;
+		resolve_invent_source(id, dst);
+		cma_device_attach(id, &egress);
+	}
+
+	if (saddr_is_wildcard(dst))
+		rdma_addr_get_sgid(link, &dgid);
+	else
+		memcpy(&dgid, &dst->ib.sib_addr, sizeof(dgid));
+	rdma_addr_set_dgid(link, &dgid);
+
+	id->addr_status = 0;
+	resolve_ready(id);
+	return 0;
+}
+
+/* An AF_IB address names any service ID, and so reaches any port space. */
+static bool resolve_forbidden(struct cma_id *id, const union saddr *dst)
+{
+	u64 service_id = cma_port_space_service(id->ep.id.ps, dst);
+	const struct cma_port_space *space = cma_port_space_of_service(service_id);
+
+	return id->owner.task && space && space->kernel_only;
+}
+
+static int resolve_bind(struct cma_id *id, const struct sockaddr *src_addr,
+			const union saddr *dst)
+{
+	union saddr src;
+
+	if (src_addr && src_addr->sa_family) {
+		if (!saddr_copy(&src, src_addr))
+			return -EAFNOSUPPORT;
+		if (src.family != dst->family)
+			return -EINVAL;
+		return cma_bind(id, &src, dst);
+	}
+
+	if (!dst->family)
+		return -EAFNOSUPPORT;
+
+	memset(&src, 0, sizeof(src));
+	src.family = dst->family;
+	if (dst->family == AF_INET6)
+		src.in6.sin6_scope_id = dst->in6.sin6_scope_id;
+	else if (dst->family == AF_IB)
+		src.ib.sib_pkey = dst->ib.sib_pkey;
+	return cma_bind(id, &src, dst);
+}
+
+int rdma_resolve_addr(struct rdma_cm_id *cm_id, struct sockaddr *src_addr,
+		      const struct sockaddr *dst_addr, unsigned long timeout_ms)
+{
+	struct cma_id *id = cma_id_of(cm_id);
+	union saddr dst;
+	int err;
+
+	saddr_copy(&dst, dst_addr);
+	if (resolve_forbidden(id, &dst))
+		return -EPERM;
+
+	guard(cma_id)(id);
+	if (id->state == CMA_IDLE) {
+		err = resolve_bind(id, src_addr, &dst);
+		if (err)
+			return err;
+	} else if (id->state != CMA_BOUND || cma_src(&id->ep)->family != dst.family) {
+		return -EINVAL;
+	}
+
+	if (saddr_is_wildcard(&dst) || dst.family == AF_IB)
+		err = resolve_without_route(id, &dst);
+	else
+		err = resolve_ip(id, &dst, timeout_ms);
+	if (err) {
+		if (id->state == CMA_IDLE)
+			cma_unbind(id);
+		return err;
+	}
+
+	*cma_dst(&id->ep) = dst;
+	cma_port_refresh(id);
+	cma_id_move(id, CMA_ADDR_QUERY);
+	return 0;
+}
+EXPORT_SYMBOL(rdma_resolve_addr);
+
+bool cma_resolve_open_mail(struct cma_id *id, struct rdma_cm_event *event)
+{
+	if (id->addr_query) {
+		struct addr_route route;
+
+		id->addr_status = addr_finish(id->addr_query, &route) ?:
+				  resolve_commit(id, &route);
+		id->addr_query = NULL;
+		cma_port_refresh(id);
+	}
+
+	event->status = id->addr_status;
+	event->event = event->status ? RDMA_CM_EVENT_ADDR_ERROR :
+				       RDMA_CM_EVENT_ADDR_RESOLVED;
+	cma_id_move(id, event->status ? CMA_BOUND : CMA_ADDR_KNOWN);
+	return true;
+}
+
+void cma_resolve_cancel(struct cma_id *id)
+{
+	if (id->addr_query)
+		addr_cancel(id->addr_query);
+	id->addr_query = NULL;
+}

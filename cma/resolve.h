@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Address resolution for an id. */
+#ifndef CMA_RESOLVE_H
+#define CMA_RESOLVE_H
+
+#include "id.h"
+
+bool cma_resolve_open_mail(struct cma_id *id, struct rdma_cm_event *event);
+void cma_resolve_cancel(struct cma_id *id);
+
+#endif /* CMA_RESOLVE_H */

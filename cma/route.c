@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From a resolved address to a path, and word when that path goes stale. */
+#include <linux/export.h>
+#include <linux/slab.h>
+#include <rdma/rdma_cm_ib.h>
+
+#include "mailbox.h"
+#include "route.h"
+
+static void route_next_hop_moved(struct addr_watch *watch)
+{
+	cma_mailbox_post(container_of(watch, struct cma_id, next_hop),
+			 CMA_MAIL_NEXT_HOP);
+}
+
+bool cma_next_hop_open_mail(struct cma_id *id, struct rdma_cm_event *event)
+{
+	event->event = RDMA_CM_EVENT_UNREACHABLE;
+	event->status = -ETIMEDOUT;
+	return id->ep.id.route.path_rec && cma_state_takes_advice(id->state);
+}
+
+int rdma_resolve_route(struct rdma_cm_id *cm_id, unsigned long timeout_ms)
+{
+	struct cma_id *id = cma_id_of(cm_id);
+	const struct cma_transport *transport;
+	struct cma_endpoint *ep = &id->ep;
+	int err = 0;
+
+	guard(cma_id)(id);
+	if (id->state != CMA_ADDR_KNOWN || !timeout_ms)
+		return -EINVAL;
+
+	transport = ep->transport;
+	if (transport->path_has_next_hop)
+		err = addr_watch_start(&id->next_hop, cma_dst(ep), cma_link(ep),
+				       route_next_hop_moved);
+	if (!err && transport->resolve_route)
+		err = transport->resolve_route(ep, timeout_ms);
+	if (err && err != -EINPROGRESS) {
+		addr_watch_stop(&id->next_hop);
+		return err;
+	}
+
+	cma_id_move(id, CMA_ROUTE_QUERY);
+	if (!err)
+		cma_post_route(ep);
+	return 0;
+}
+EXPORT_SYMBOL(rdma_resolve_route);
+
+void cma_post_route(struct cma_endpoint *ep)
+{
+	cma_mailbox_post(ep->owner, CMA_MAIL_ROUTE);
+}
+
+bool cma_route_open_mail(struct cma_id *id, struct rdma_cm_event *event)
+{
+	if (id->ep.route_query)
+		event->status = id->ep.transport->finish_route(&id->ep);
+
+	event->event = event->status ? RDMA_CM_EVENT_ROUTE_ERROR :
+				       RDMA_CM_EVENT_ROUTE_RESOLVED;
+	cma_id_move(id, event->status ? CMA_ADDR_KNOWN : CMA_ROUTE_KNOWN);
+	return true;
+}
+
+void cma_route_cancel(struct cma_id *id)
+{
+	addr_watch_stop(&id->next_hop);
+	if (id->ep.route_query)
+		id->ep.transport->cancel_route(&id->ep);
+}
+
+int rdma_set_ib_path(struct rdma_cm_id *cm_id, struct sa_path_rec *path_rec)
+{
+	struct cma_id *id = cma_id_of(cm_id);
+	struct sa_path_rec path = *path_rec;
+	struct cma_endpoint *ep = &id->ep;
+
+	guard(cma_id)(id);
+	if (id->state != CMA_ADDR_KNOWN)
+		return -EINVAL;
+
+	if (ep->transport->complete_path) {
+		int err = ep->transport->complete_path(ep, &path);
+
+		if (err)
+			return err;
+	}
+
+	cm_id->route.path_rec = kmemdup(&path, sizeof(path), GFP_KERNEL_ACCOUNT);
+	if (!cm_id->route.path_rec)
+		return -ENOMEM;
+
+	cm_id->route.num_pri_alt_paths = 1;
+	cma_id_move(id, CMA_ROUTE_KNOWN);
+	return 0;
+}
+EXPORT_SYMBOL(rdma_set_ib_path);
+
+/* RDS calls this under RCU, so it takes no mutex. */
+void rdma_read_gids(struct rdma_cm_id *cm_id, union ib_gid *sgid,
+		    union ib_gid *dgid)
+{
+	struct cma_endpoint *ep = cma_endpoint_of(cm_id);
+	const struct cma_transport *transport = READ_ONCE(ep->transport);
+	union ib_gid source = {}, destination = {};
+
+	if (transport)
+		transport->read_gids(ep, &source, &destination);
+	if (sgid)
+		*sgid = source;
+	if (dgid)
+		*dgid = destination;
+}
+EXPORT_SYMBOL(rdma_read_gids);

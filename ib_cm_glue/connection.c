@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What an id sends through ib_cm. */
+#include <linux/random.h>
+#include <rdma/ib_cache.h>
+
+#include "glue.h"
+#include "header.h"
+
+/* QP numbers and packet sequence numbers are 24 bits wide, retry counts 3. */
+#define FIELD_24_BITS	0xffffff
+#define MAX_RETRY_COUNT	7
+
+static int send_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
+			const struct rdma_conn_param *param,
+			const struct rdma_ucm_ece *ece)
+{
+	struct rdma_route *route = &ep->id.route;
+	u8 data[IB_CM_REQ_PRIVATE_DATA_SIZE];
+	struct ib_cm_req_param req = {
+		.primary_path = route->path_rec,
+		.primary_path_inbound = route->path_rec_inbound,
+		.primary_path_outbound = route->path_rec_outbound,
+		.ppath_sgid_attr = cma_link(ep)->sgid_attr,
+		.service_id = rdma_get_service_id(&ep->id, &cma_dst(ep)->sa),
+		.qp_num = param->qp_num & FIELD_24_BITS,
+		.qp_type = ep->id.qp_type,
+		.starting_psn = ep->psn,
+		.private_data = data,
+		.responder_resources = param->responder_resources,
+		.initiator_depth = param->initiator_depth,
+		.flow_control = param->flow_control,
+		.retry_count = min_t(u8, param->retry_count, MAX_RETRY_COUNT),
+		.rnr_retry_count = min_t(u8, param->rnr_retry_count, MAX_RETRY_COUNT),
+		.remote_cm_response_timeout = GLUE_CM_RESPONSE_TIMEOUT,
+		.local_cm_response_timeout = GLUE_CM_RESPONSE_TIMEOUT,
+		.max_cm_retries = GLUE_CM_RETRIES,
+		.srq = !!param->srq,
+		.ece = *ece,
+	};
+	int len = header_build(ep->id.ps, cma_src(ep), cma_dst(ep), param, data,
+			       sizeof(data));
+
+	if (len < 0)
+		return len;
+
+	req.private_data_len = len;
+	return ib_send_cm_req(cm_id, &req);
+}
+
+int glue_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		 const struct rdma_ucm_ece *ece)
+{
+	struct ib_cm_id *cm_id = ib_create_cm_id(ep->id.device, glue_event, ep);
+	int err;
+
+	if (IS_ERR(cm_id))
+		return PTR_ERR(cm_id);
+
+	ep->psn = get_random_u32() & FIELD_24_BITS;
+	err = glue_is_datagram(ep) ? glue_sidr_request(ep, cm_id, param) :
+				     send_request(ep, cm_id, param, ece);
+	if (err) {
+		/* It is idle, so no callback can be waiting for our locks. */
+		ib_destroy_cm_id(cm_id);
+		return err;
+	}
+
+	/* An answer that is already here waits for the handler mutex. */
+	cma_set_lower(ep, cm_id);
+	return 0;
+}
+
+void glue_adopt(struct cma_endpoint *ep)
+{
+	struct ib_cm_id *cm_id = ep->lower;
+
+	ep->psn = get_random_u32() & FIELD_24_BITS;
+	cm_id->context = ep;
+	cm_id->cm_handler = glue_event;
+}
+
+static int send_reply(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		      const struct rdma_ucm_ece *ece)
+{
+	struct ib_cm_rep_param rep = {
+		.qp_num = param->qp_num & FIELD_24_BITS,
+		.starting_psn = ep->psn,
+		.private_data = param->private_data,
+		.private_data_len = param->private_data_len,
+		.responder_resources = param->responder_resources,
+		.initiator_depth = param->initiator_depth,
+		.flow_control = param->flow_control,
+		.rnr_retry_count = min_t(u8, param->rnr_retry_count, MAX_RETRY_COUNT),
+		.srq = !!param->srq,
+		.ece = *ece,
+	};
+
+	return ib_send_cm_rep(ep->lower, &rep);
+}
+
+/* The QP must be ready first: the peer may send as soon as it has our answer. */
+int glue_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		const struct rdma_ucm_ece *ece)
+{
+	if (glue_is_datagram(ep))
+		return glue_sidr_accept(ep, param, ece);
+	if (!param)
+		return -EINVAL;
+
+	return cma_qp_to_rtr(ep, param) ?: cma_qp_to_rts(ep, param) ?:
+	       send_reply(ep, param, ece);
+}
+
+int glue_confirm(struct cma_endpoint *ep)
+{
+	return cma_qp_to_rtr(ep, NULL) ?: cma_qp_to_rts(ep, NULL) ?:
+	       ib_send_cm_rtu(ep->lower, NULL, 0);
+}
+
+int glue_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason)
+{
+	if (glue_is_datagram(ep))
+		return glue_sidr_reject(ep, data, len);
+	return ib_send_cm_rej(ep->lower, reason, NULL, 0, data, len);
+}
+
+int glue_disconnect(struct cma_endpoint *ep)
+{
+	int err = cma_qp_to_error(ep);
+
+	/* If the peer went first it gets our reply; if neither fits, so be it. */
+	if (!err && ep->lower && ib_send_cm_dreq(ep->lower, NULL, 0))
+		ib_send_cm_drep(ep->lower, NULL, 0);
+	return err;
+}
+
+int glue_notify(struct cma_endpoint *ep, enum ib_event_type event)
+{
+	return ib_cm_notify(ep->lower, event);
+}
+
+void glue_close(struct cma_endpoint *ep, void *lower)
+{
+	ib_destroy_cm_id(lower);
+}
+
+/* All that is known of a QP with no connection: its partition and port. */
+static int unconnected_qp_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr,
+			       int *mask)
+{
+	u16 pkey = IB_DEFAULT_PKEY_FULL;
+	int err;
+
+	if (rdma_protocol_ib(ep->id.device, ep->id.port_num))
+		pkey = ib_addr_get_pkey(cma_link(ep));
+	err = ib_find_cached_pkey(ep->id.device, ep->id.port_num, pkey,
+				  &attr->pkey_index);
+	if (err)
+		return err;
+
+	attr->port_num = ep->id.port_num;
+	*mask = IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT;
+	if (glue_is_datagram(ep)) {
+		*mask |= IB_QP_QKEY;
+		return glue_qkey_default(ep, &attr->qkey) ?:
+		       glue_qkey_use(ep, attr->qkey);
+	}
+
+	*mask |= IB_QP_ACCESS_FLAGS;
+	attr->qp_access_flags = 0;
+	return 0;
+}
+
+int glue_init_qp_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, int *mask)
+{
+	int err = ep->lower && !glue_is_datagram(ep) ?
+		  ib_cm_init_qp_attr(ep->lower, attr, mask) :
+		  unconnected_qp_attr(ep, attr, mask);
+
+	/* On the passive side ib_cm learns it only from the reply, too late. */
+	if (attr->qp_state == IB_QPS_RTR)
+		attr->rq_psn = ep->psn;
+	return err;
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What ib_cm tells us of an id's connection. */
+#include "glue.h"
+#include "header.h"
+
+/* 4.096 us shifted left by this: about a minute. */
+#define CONSUMER_TIMEOUT 24
+
+/* If the peer resends before our consumer has answered, it is told to wait. */
+void glue_ask_for_time(struct ib_cm_id *cm_id)
+{
+	ib_send_cm_mra(cm_id, CONSUMER_TIMEOUT | IB_CM_MRA_FLAG_DELAY, NULL, 0);
+}
+
+static void report_plain(struct cma_endpoint *ep, enum rdma_cm_event_type type,
+			 int status)
+{
+	struct rdma_cm_event event = { .event = type, .status = status };
+
+	cma_report(ep, &event);
+}
+
+static void report_reply(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
+			 const struct ib_cm_event *from)
+{
+	const struct ib_cm_rep_event_param *rep = &from->param.rep_rcvd;
+	struct rdma_cm_event event = {
+		.event = RDMA_CM_EVENT_CONNECT_RESPONSE,
+		.param.conn = {
+			.private_data = from->private_data,
+			.private_data_len = IB_CM_REP_PRIVATE_DATA_SIZE,
+			.qp_num = rep->remote_qpn,
+			.srq = rep->srq,
+			.initiator_depth = rep->initiator_depth,
+			.responder_resources = rep->responder_resources,
+			.rnr_retry_count = rep->rnr_retry_count,
+			.flow_control = rep->flow_control,
+		},
+		.ece = rep->ece,
+	};
+
+	if (!header_reply_ok(ep->id.ps, from->private_data)) {
+		ib_send_cm_rej(cm_id, IB_CM_REJ_CONSUMER_DEFINED, NULL, 0, NULL, 0);
+		report_plain(ep, RDMA_CM_EVENT_CONNECT_ERROR, -EPROTONOSUPPORT);
+		return;
+	}
+
+	glue_ask_for_time(cm_id);
+	cma_report(ep, &event);
+}
+
+static void report_reject(struct cma_endpoint *ep, const struct ib_cm_event *from)
+{
+	struct rdma_cm_event event = {
+		.event = RDMA_CM_EVENT_REJECTED,
+		.status = from->param.rej_rcvd.reason,
+		.param.conn.private_data = from->private_data,
+		.param.conn.private_data_len = IB_CM_REJ_PRIVATE_DATA_SIZE,
+	};
+
+	cma_report(ep, &event);
+}
+
+/*
+ * The send errors come in the MAD layer's thread, which ib_destroy_cm_id() and
+ * the whole port depend on, so they never wait for a consumer. The result is
+ * always 0: only cma/ destroys the id.
+ */
+int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
+{
+	struct cma_endpoint *ep = cm_id->context;
+
+	switch (event->event) {
+	case IB_CM_REP_RECEIVED:
+		report_reply(ep, cm_id, event);
+		break;
+	case IB_CM_SIDR_REP_RECEIVED:
+		glue_sidr_reply(ep, event);
+		break;
+	case IB_CM_REJ_RECEIVED:
+		report_reject(ep, event);
+		break;
+	case IB_CM_RTU_RECEIVED:
+	case IB_CM_USER_ESTABLISHED:
+		report_plain(ep, RDMA_CM_EVENT_ESTABLISHED, 0);
+		break;
+	case IB_CM_DREQ_RECEIVED:
+	case IB_CM_DREP_RECEIVED:
+		report_plain(ep, RDMA_CM_EVENT_DISCONNECTED, 0);
+		break;
+	case IB_CM_TIMEWAIT_EXIT:
+		report_plain(ep, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0);
+		break;
+	case IB_CM_REQ_ERROR:
+	case IB_CM_REP_ERROR:
+	case IB_CM_SIDR_REQ_ERROR:
+		cma_post_end(ep, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT);
+		break;
+	case IB_CM_DREQ_ERROR:
+		cma_post_end(ep, RDMA_CM_EVENT_DISCONNECTED, -ETIMEDOUT);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}

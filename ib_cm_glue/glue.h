@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The parts of the InfiniBand and RoCE transports, as they see each other. */
+#ifndef IB_GLUE_H
+#define IB_GLUE_H
+
+#include <rdma/ib_cm.h>
+#include <rdma/ib_sa.h>
+
+#include <hawser/transport.h>
+
+/* Resends of a request or a reply, whether for a connection or a datagram. */
+#define GLUE_CM_RETRIES 15
+/* 4.096 us shifted left by this: about 4.3 seconds. */
+#define GLUE_CM_RESPONSE_TIMEOUT 20
+
+extern struct ib_sa_client glue_sa_client;
+
+static inline bool glue_is_datagram(const struct cma_endpoint *ep)
+{
+	return ep->id.qp_type == IB_QPT_UD;
+}
+
+/* connection.c */
+int glue_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		 const struct rdma_ucm_ece *ece);
+void glue_adopt(struct cma_endpoint *ep);
+int glue_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		const struct rdma_ucm_ece *ece);
+int glue_confirm(struct cma_endpoint *ep);
+int glue_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason);
+int glue_disconnect(struct cma_endpoint *ep);
+int glue_notify(struct cma_endpoint *ep, enum ib_event_type event);
+void glue_close(struct cma_endpoint *ep, void *lower);
+int glue_init_qp_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, int *mask);
+
+/* events.c */
+int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
+void glue_ask_for_time(struct ib_cm_id *cm_id);
+
+/* request.c */
+int glue_listen(struct cma_endpoint *point, int backlog);
+
+/* datagram.c */
+int glue_qkey_default(struct cma_endpoint *ep, u32 *qkey);
+int glue_qkey_use(struct cma_endpoint *ep, u32 qkey);
+int glue_sidr_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
+		      const struct rdma_conn_param *param);
+int glue_sidr_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		     const struct rdma_ucm_ece *ece);
+int glue_sidr_reject(struct cma_endpoint *ep, const void *data, u8 len);
+void glue_sidr_reply(struct cma_endpoint *ep, const struct ib_cm_event *event);
+
+/* ib_path.c */
+int glue_ib_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms);
+int glue_ib_finish_route(struct cma_endpoint *ep);
+void glue_ib_cancel_route(struct cma_endpoint *ep);
+
+/* roce_path.c */
+int glue_roce_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms);
+int glue_roce_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path);
+
+/* ib_group.c */
+int glue_ib_join(struct cma_endpoint *ep, struct cma_group *group);
+int glue_ib_describe_group(struct cma_endpoint *ep, struct cma_group *group,
+			   struct rdma_ud_param *ud);
+void glue_ib_leave(struct cma_endpoint *ep, struct cma_group *group);
+
+/* roce_group.c */
+int glue_roce_join(struct cma_endpoint *ep, struct cma_group *group);
+int glue_roce_describe_group(struct cma_endpoint *ep, struct cma_group *group,
+			     struct rdma_ud_param *ud);
+void glue_roce_leave(struct cma_endpoint *ep, struct cma_group *group);
+
+#endif /* IB_GLUE_H */

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Asks the subnet administrator for an InfiniBand path. */
+#include <linux/slab.h>
+
+#include "glue.h"
+
+/* The primary path, and perhaps one for each direction. */
+#define MAX_RECORDS 3
+#define FLOWINFO_CLASS_SHIFT 20
+
+/*
+ * ib_sa calls back exactly once, even after a cancellation, and nobody waits for
+ * that: of the callback and the id, the last to let go frees the query.
+ */
+struct path_query {
+	struct ib_sa_query *sa_query;
+	int sa_id;
+
+	spinlock_t lock;		/* guards the rest */
+	struct cma_endpoint *ep;	/* NULL once cancelled */
+	bool answered;
+	int status;
+	unsigned int count;
+	struct sa_path_rec records[MAX_RECORDS];
+};
+
+static void path_answered(int status, struct sa_path_rec *records,
+			  unsigned int count, void *context)
+{
+	struct path_query *query = context;
+
+	scoped_guard(spinlock_irqsave, &query->lock) {
+		if (query->ep) {
+			query->answered = true;
+			query->status = status;
+			query->count = status ? 0 : min_t(uint, count, MAX_RECORDS);
+			for (int i = 0; i < query->count; i++)
+				query->records[i] = records[i];
+			cma_post_route(query->ep);
+			return;
+		}
+	}
+	kfree(query);
+}
+
+static ib_sa_comp_mask path_question(struct cma_endpoint *ep, struct sa_path_rec *rec)
+{
+	ib_sa_comp_mask mask = IB_SA_PATH_REC_SERVICE_ID | IB_SA_PATH_REC_SGID |
+			       IB_SA_PATH_REC_DGID | IB_SA_PATH_REC_PKEY |
+			       IB_SA_PATH_REC_REVERSIBLE | IB_SA_PATH_REC_NUMB_PATH;
+	struct rdma_dev_addr *link = cma_link(ep);
+	const union saddr *src = cma_src(ep);
+	__be32 flowinfo;
+
+	*rec = (struct sa_path_rec){
+		.service_id = rdma_get_service_id(&ep->id, &cma_dst(ep)->sa),
+		.pkey = cpu_to_be16(ib_addr_get_pkey(link)),
+		.reversible = 1,
+		.numb_path = 1,
+		.rec_type = rdma_cap_opa_ah(ep->id.device, ep->id.port_num) ?
+			    SA_PATH_REC_TYPE_OPA : SA_PATH_REC_TYPE_IB,
+	};
+	rdma_addr_get_sgid(link, &rec->sgid);
+	rdma_addr_get_dgid(link, &rec->dgid);
+
+	if (src->family == AF_INET) {
+		rec->qos_class = cpu_to_be16(ep->options.tos);
+		return mask | IB_SA_PATH_REC_QOS_CLASS;
+	}
+
+	flowinfo = src->family == AF_IB ? src->ib.sib_flowinfo : src->in6.sin6_flowinfo;
+	rec->traffic_class = be32_to_cpu(flowinfo) >> FLOWINFO_CLASS_SHIFT;
+	return mask | IB_SA_PATH_REC_TRAFFIC_CLASS;
+}
+
+int glue_ib_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms)
+{
+	struct path_query *query = kzalloc(sizeof(*query), GFP_KERNEL_ACCOUNT);
+	struct sa_path_rec rec;
+	ib_sa_comp_mask mask;
+	int sa_id;
+
+	if (!query)
+		return -ENOMEM;
+
+	spin_lock_init(&query->lock);
+	query->ep = ep;
+	mask = path_question(ep, &rec);
+	sa_id = ib_sa_path_rec_get(&glue_sa_client, ep->id.device, ep->id.port_num,
+				   &rec, mask, timeout_ms, GFP_KERNEL, path_answered,
+				   query, &query->sa_query);
+	if (sa_id < 0) {
+		kfree(query);
+		return sa_id;
+	}
+
+	query->sa_id = sa_id;
+	ep->route_query = query;
+	return -EINPROGRESS;
+}
+
+void glue_ib_cancel_route(struct cma_endpoint *ep)
+{
+	struct path_query *query = ep->route_query;
+
+	ep->route_query = NULL;
+
+	/* ib_sa frees its query only after the callback, which needs this lock. */
+	scoped_guard(spinlock_irqsave, &query->lock) {
+		if (!query->answered) {
+			query->ep = NULL;
+			ib_sa_cancel_query(query->sa_id, query->sa_query);
+			return;
+		}
+	}
+	kfree(query);
+}
+
+/* Only a resolver in userspace sets flags. */
+static struct sa_path_rec **path_slot(struct rdma_route *route, u32 flags)
+{
+	if (!flags || (flags & IB_PATH_GMP))
+		return &route->path_rec;
+	if (flags & IB_PATH_INBOUND)
+		return &route->path_rec_inbound;
+	return flags & IB_PATH_OUTBOUND ? &route->path_rec_outbound : NULL;
+}
+
+static int path_store(struct rdma_route *route, const struct path_query *query)
+{
+	int err = 0;
+
+	for (int i = 0; i < query->count && !err; i++) {
+		const struct sa_path_rec *rec = &query->records[i];
+		struct sa_path_rec **slot = path_slot(route, rec->flags);
+
+		if (!slot || *slot)
+			continue;
+		*slot = kmemdup(rec, sizeof(*rec), GFP_KERNEL);
+		err = *slot ? 0 : -ENOMEM;
+	}
+
+	if (!err && route->path_rec) {
+		route->num_pri_alt_paths = 1;
+		return 0;
+	}
+
+	kfree(xchg(&route->path_rec, NULL));
+	kfree(xchg(&route->path_rec_inbound, NULL));
+	kfree(xchg(&route->path_rec_outbound, NULL));
+	return err ?: -EINVAL;
+}
+
+int glue_ib_finish_route(struct cma_endpoint *ep)
+{
+	struct path_query *query = ep->route_query;
+	int status = query->status ?: path_store(&ep->id.route, query);
+
+	/* This also waits for the callback to drop the lock. */
+	glue_ib_cancel_route(ep);
+	return status;
+}

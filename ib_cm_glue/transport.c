@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The two transports that run on ib_cm. They differ in paths and in groups. */
+#include <rdma/ib_cache.h>
+
+#include "glue.h"
+
+struct ib_sa_client glue_sa_client;
+
+int ib_glue_init(void)
+{
+	ib_sa_register_client(&glue_sa_client);
+	return 0;
+}
+
+/* Waits for the callbacks of cancelled path queries. */
+void ib_glue_exit(void)
+{
+	ib_sa_unregister_client(&glue_sa_client);
+}
+
+static bool port_is_active(struct ib_device *device, u32 port)
+{
+	enum ib_port_state state;
+
+	return !ib_get_cached_port_state(device, port, &state) &&
+	       state == IB_PORT_ACTIVE;
+}
+
+/* Any port can loop back, but an active one is better. */
+static enum cma_rank rank_for_loopback(struct ib_device *device, u32 port,
+				       union ib_gid *sgid, u16 *pkey)
+{
+	if (rdma_query_gid(device, port, 0, sgid) ||
+	    ib_get_cached_pkey(device, port, 0, pkey))
+		return CMA_RANK_UNFIT;
+	return port_is_active(device, port) ? CMA_RANK_BEST : CMA_RANK_FALLBACK;
+}
+
+/* The port that has the GID itself, or else an active one in its subnet. */
+static enum cma_rank rank_for_gid(struct ib_device *device, u32 port,
+				  const struct sockaddr_ib *dst,
+				  union ib_gid *sgid, u16 *pkey)
+{
+	enum cma_rank rank = CMA_RANK_UNFIT;
+	union ib_gid gid;
+	u16 pkey_index;
+
+	*pkey = be16_to_cpu(dst->sib_pkey);
+	if (ib_find_cached_pkey(device, port, *pkey, &pkey_index))
+		return CMA_RANK_UNFIT;
+
+	for (int i = 0; i < device->port_data[port].immutable.gid_tbl_len; i++) {
+		if (rdma_query_gid(device, port, i, &gid) ||
+		    gid.global.subnet_prefix != dst->sib_addr.sib_subnet_prefix)
+			continue;
+
+		if (gid.global.interface_id == dst->sib_addr.sib_interface_id) {
+			*sgid = gid;
+			return CMA_RANK_BEST;
+		}
+		if (!rank && port_is_active(device, port)) {
+			*sgid = gid;
+			rank = CMA_RANK_FALLBACK;
+		}
+	}
+	return rank;
+}
+
+static enum cma_rank rank_port(struct ib_device *device, u32 port,
+			       const union saddr *dst, struct rdma_dev_addr *link)
+{
+	enum cma_rank rank;
+	union ib_gid sgid;
+	u16 pkey;
+
+	rank = saddr_is_wildcard(dst) ? rank_for_loopback(device, port, &sgid, &pkey) :
+					rank_for_gid(device, port, &dst->ib, &sgid, &pkey);
+	if (rank) {
+		link->dev_type = rdma_protocol_ib(device, port) ? ARPHRD_INFINIBAND :
+								  ARPHRD_ETHER;
+		rdma_addr_set_sgid(link, &sgid);
+		ib_addr_set_pkey(link, pkey);
+	}
+	return rank;
+}
+
+static const char *reject_msg(int reason)
+{
+	return ibcm_reject_msg(reason);
+}
+
+#define IB_CM_OPERATIONS				\
+	.rank_port = rank_port,				\
+	.listen = glue_listen,				\
+	.close = glue_close,				\
+	.connect = glue_connect,			\
+	.adopt = glue_adopt,				\
+	.accept = glue_accept,				\
+	.confirm = glue_confirm,			\
+	.reject = glue_reject,				\
+	.disconnect = glue_disconnect,			\
+	.notify = glue_notify,				\
+	.init_qp_attr = glue_init_qp_attr,		\
+	.reject_msg = reject_msg,			\
+	.consumer_reject = IB_CM_REJ_CONSUMER_DEFINED,	\
+	.reject_fails_qp = true
+
+static bool ib_serves(const struct ib_device *device, u32 port)
+{
+	return rdma_cap_ib_cm(device, port) && rdma_protocol_ib(device, port);
+}
+
+static int ib_admits(enum rdma_ucm_port_space ps, sa_family_t family)
+{
+	return 0;
+}
+
+static void ib_read_gids(struct cma_endpoint *ep, union ib_gid *sgid,
+			 union ib_gid *dgid)
+{
+	rdma_addr_get_sgid(cma_link(ep), sgid);
+	rdma_addr_get_dgid(cma_link(ep), dgid);
+}
+
+const struct cma_transport ib_glue_ib_transport = {
+	IB_CM_OPERATIONS,
+	.serves = ib_serves,
+	.admits = ib_admits,
+	.read_gids = ib_read_gids,
+	.resolve_route = glue_ib_resolve_route,
+	.finish_route = glue_ib_finish_route,
+	.cancel_route = glue_ib_cancel_route,
+	.join = glue_ib_join,
+	.describe_group = glue_ib_describe_group,
+	.leave = glue_ib_leave,
+};
+
+static bool roce_serves(const struct ib_device *device, u32 port)
+{
+	return rdma_cap_ib_cm(device, port) && rdma_protocol_roce(device, port);
+}
+
+static int roce_admits(enum rdma_ucm_port_space ps, sa_family_t family)
+{
+	return ps == RDMA_PS_IPOIB ? -EINVAL : 0;
+}
+
+static void roce_read_gids(struct cma_endpoint *ep, union ib_gid *sgid,
+			   union ib_gid *dgid)
+{
+	rdma_ip2gid(&cma_src(ep)->sa, sgid);
+	rdma_ip2gid(&cma_dst(ep)->sa, dgid);
+}
+
+const struct cma_transport ib_glue_roce_transport = {
+	IB_CM_OPERATIONS,
+	.serves = roce_serves,
+	.admits = roce_admits,
+	.read_gids = roce_read_gids,
+	.resolve_route = glue_roce_resolve_route,
+	.complete_path = glue_roce_complete_path,
+	.join = glue_roce_join,
+	.describe_group = glue_roce_describe_group,
+	.leave = glue_roce_leave,
+	.path_has_next_hop = true,
+};
