@@ -112,7 +112,7 @@ void cma_device_detach(struct cma_id *id)
 }
 
 /* Asks each transport that the id is on, or could yet be on. */
-bool cma_host_holds_port(struct cma_id *id, const union saddr *addr)
+bool cma_host_holds_port(struct cma_id *id, u16 port)
 {
 	for (int i = 0; i < ARRAY_SIZE(transports); i++) {
 		const struct cma_transport *transport = transports[i];
@@ -120,7 +120,7 @@ bool cma_host_holds_port(struct cma_id *id, const union saddr *addr)
 					   atomic_read(&transport_ports[i]);
 
 		if (concerned && transport->host_holds_port &&
-		    transport->host_holds_port(cma_id_net(id), id->ep.id.ps, addr))
+		    transport->host_holds_port(cma_id_net(id), port))
 			return true;
 	}
 	return false;
@@ -153,7 +153,7 @@ static bool device_init_port(struct cma_device *dev, u32 number)
 	return port->transport;
 }
 
-static int device_add(struct ib_device *device)
+static int client_add(struct ib_device *device)
 {
 	u32 port, nr_ports = rdma_end_port(device) - rdma_start_port(device) + 1;
 	struct cma_device *dev;
@@ -219,7 +219,7 @@ static void device_tell_id(struct cma_device *dev, struct cma_id *id)
  * The handlers run in this thread because, unlike on our queue, they may then
  * flush work that is not marked for memory reclaim.
  */
-static void device_remove(struct ib_device *device, void *data)
+static void client_remove(struct ib_device *device, void *data)
 {
 	struct cma_device *dev = data;
 	struct cma_id *id;
@@ -245,8 +245,8 @@ static void device_remove(struct ib_device *device, void *data)
 
 static struct ib_client client = {
 	.name = "cma",
-	.add = device_add,
-	.remove = device_remove,
+	.add = client_add,
+	.remove = client_remove,
 };
 
 int cma_devices_init(void)

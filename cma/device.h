@@ -49,6 +49,6 @@ void cma_device_put(struct cma_device *dev);
 
 void cma_device_attach(struct cma_id *id, const struct cma_egress *egress);
 void cma_device_detach(struct cma_id *id);
-bool cma_host_holds_port(struct cma_id *id, const union saddr *addr);
+bool cma_host_holds_port(struct cma_id *id, u16 port);
 
 #endif /* CMA_DEVICE_H */

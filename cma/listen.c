@@ -70,6 +70,7 @@ static int point_open(struct cma_listener *listener, struct cma_device *dev,
 	point->ep.owner = listener->id;
 	point->ep.transport = transport;
 	point->ep.defaults = model->defaults;
+	point->ep.ephemeral = model->ephemeral;
 	point->ep.options = listener->options;
 
 	err = transport->listen(&point->ep, listener->backlog);
@@ -112,6 +113,8 @@ static int listener_cover(struct cma_listener *listener, struct cma_device *dev)
 			continue;
 
 		err = point_open(listener, dev, transport);
+		if (err == -EXDEV)
+			return 0;
 		if (err)
 			dev_notice_ratelimited(&dev->ib->dev,
 					       "rdma_cm: not listening on port %u here: %pe\n",
@@ -124,8 +127,7 @@ static int listener_cover(struct cma_listener *listener, struct cma_device *dev)
 static int listener_cover_all(struct cma_listener *listener)
 {
 	struct cma_device *dev;
-	bool clashed = false;
-	int err;
+	int err, skipped = 0;
 
 	err = xa_alloc(&wildcards, &listener->wildcard_index, listener,
 		       xa_limit_32b, GFP_KERNEL);
@@ -135,15 +137,14 @@ static int listener_cover_all(struct cma_listener *listener)
 
 	for_each_cma_device(dev) {
 		err = listener_cover(listener, dev);
-		if (err == -EADDRINUSE) {
-			clashed = true;
+		if (err == -EADDRINUSE || err == -EAFNOSUPPORT) {
+			skipped = err;
 		} else if (err) {
 			cma_device_put(dev);
 			return err;
 		}
 	}
-	/* The host's TCP may have the port, as long as some device is left. */
-	return clashed && list_empty(&listener->points) ? -EADDRINUSE : 0;
+	return list_empty(&listener->points) ? skipped : 0;
 }
 
 static void listener_close_all(struct cma_listener *listener)

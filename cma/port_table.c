@@ -116,66 +116,86 @@ static struct cma_port *port_by_number(struct cma_port_table *table,
 	return err ? ERR_PTR(err) : port;
 }
 
-static bool port_may_be_ephemeral(struct cma_port_table *table,
-				  struct cma_id *id, u16 number)
-{
-	union saddr addr = *cma_src(&id->ep);
+/* One way of looking for an ephemeral port. */
+struct port_search {
+	struct cma_port_table *table;
+	struct cma_id *id;
+	bool avoid_host;
+	bool share;
+};
 
-	saddr_set_port(&addr, number);
-	return number != table->last_ephemeral &&
-	       !inet_is_local_reserved_port(cma_id_net(id), number) &&
-	       !cma_host_holds_port(id, &addr);
+static bool port_is_candidate(const struct port_search *search, u16 number)
+{
+	return number != search->table->last_ephemeral &&
+	       !inet_is_local_reserved_port(cma_id_net(search->id), number) &&
+	       !(search->avoid_host && cma_host_holds_port(search->id, number));
 }
 
-/* These two search @range from its start, and give NULL if they find nothing. */
-static struct cma_port *port_find_free(struct cma_port_table *table,
-				       struct cma_id *id, struct xa_limit range)
+static struct cma_port *port_find_free(const struct port_search *search,
+				       struct xa_limit range)
 {
-	while (range.min <= range.max) {
-		struct cma_port *port = port_create(table, range);
+	for (; range.min <= range.max; range.min++) {
+		struct cma_port *port;
 
+		if (!port_is_candidate(search, range.min))
+			continue;
+
+		port = port_create(search->table, range);
 		if (IS_ERR(port))
 			return PTR_ERR(port) == -EBUSY ? NULL : port;
-		if (port_may_be_ephemeral(table, id, port->number))
+		if (port->number == range.min || port_is_candidate(search, port->number))
 			return port;
-		range.min = port->number + 1;
+		range.min = port->number;
 		port_destroy(port);
 	}
 	return NULL;
 }
 
-static struct cma_port *port_find_shared(struct cma_port_table *table,
-					 struct cma_id *id, struct xa_limit range)
+static struct cma_port *port_find_shared(const struct port_search *search,
+					 struct xa_limit range)
 {
+	const struct cma_claim *claim = &search->id->claim;
 	struct cma_port *port;
 	unsigned long number;
 
-	if (id->claim.wildcard && id->claim.peer_wildcard && !id->claim.peer_port)
+	/* Such a claim differs from none. */
+	if (claim->wildcard && claim->peer_wildcard && !claim->peer_port)
 		return NULL;
 
-	xa_for_each_range(&table->ports, number, port, range.min, range.max)
-		if (port_may_share(port, &id->claim) &&
-		    port_may_be_ephemeral(table, id, number))
+	xa_for_each_range(&search->table->ports, number, port, range.min, range.max)
+		if (port_may_share(port, claim) && port_is_candidate(search, number))
 			return port;
 	return NULL;
+}
+
+/* Searches @range from its start; NULL if there is nothing. */
+static struct cma_port *port_find(const struct port_search *search,
+				  struct xa_limit range)
+{
+	return search->share ? port_find_shared(search, range) :
+			       port_find_free(search, range);
 }
 
 static struct cma_port *port_ephemeral(struct cma_port_table *table,
 				       struct cma_id *id)
 {
-	struct xa_limit upper, lower;
-	struct cma_port *port;
+	const struct port_search searches[] = {
+		{ table, id, .avoid_host = true },
+		{ table, id },
+		{ table, id, .share = true },
+	};
+	struct cma_port *port = NULL;
 	int low, high, start;
 
 	inet_get_local_port_range(cma_id_net(id), &low, &high);
 	start = get_random_u32_inclusive(low, high);
-	upper = XA_LIMIT(start, high);
-	lower = XA_LIMIT(low, start);
 
-	port = port_find_free(table, id, upper) ?:
-	       port_find_free(table, id, lower) ?:
-	       port_find_shared(table, id, upper) ?:
-	       port_find_shared(table, id, lower) ?: ERR_PTR(-EADDRNOTAVAIL);
+	for (int i = 0; i < ARRAY_SIZE(searches) && !port; i++)
+		port = port_find(&searches[i], XA_LIMIT(start, high)) ?:
+		       port_find(&searches[i], XA_LIMIT(low, start));
+	if (!port)
+		return ERR_PTR(-EADDRNOTAVAIL);
+
 	if (!IS_ERR(port))
 		table->last_ephemeral = port->number;
 	return port;
@@ -200,6 +220,7 @@ int cma_port_take(struct cma_id *id, const struct cma_port_space *space)
 		return PTR_ERR(port);
 
 	id->port = port;
+	id->ep.ephemeral = !number;
 	port->nr_exclusive += !id->claim.reuseaddr;
 	list_add_tail(&id->port_node, &port->holders);
 	saddr_set_port(cma_src(&id->ep), port->number);

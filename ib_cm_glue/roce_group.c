@@ -2,6 +2,7 @@
 /* Multicast on RoCE: there is nobody to ask, but switches must hear of it. */
 #include <linux/igmp.h>
 #include <linux/rtnetlink.h>
+#include <rdma/ib_cache.h>
 
 #include "glue.h"
 #include "mgid.h"

@@ -15,7 +15,7 @@ static int iwarp_admits(enum rdma_ucm_port_space ps, sa_family_t family)
 	return ps == RDMA_PS_SDP ? -EOPNOTSUPP : 0;
 }
 
-static bool iwarp_port_in_use(struct net *net, u16 port)
+static bool iwarp_host_holds_port(struct net *net, u16 port)
 {
 	struct inet_hashinfo *tcp = net->ipv4.tcp_death_row.hashinfo;
 	struct inet_bind_hashbucket *head;
@@ -51,24 +51,12 @@ static struct iw_cm_id *iwarp_create(struct cma_endpoint *ep, bool connecting)
 	return id;
 }
 
-/*
- * rdma_iw_cm_id() takes no lock, so it is shown only a lower id that will last
- * as long as its endpoint. iWARP has no route query, and uses that field.
- */
-static void iwarp_publish(struct cma_endpoint *ep, struct iw_cm_id *id)
-{
-	/* Pairs with rdma_iw_cm_id(), whose caller reads the provider's data. */
-	smp_store_release(&ep->route_query, id);
-}
-
+/* Drivers call this to add to a listing, which keeps the lower id alive. */
 struct iw_cm_id *rdma_iw_cm_id(struct rdma_cm_id *id)
 {
 	struct cma_endpoint *ep = cma_endpoint_of(id);
 
-	if (READ_ONCE(ep->transport) != &iwarp_transport)
-		return NULL;
-	/* Pairs with iwarp_publish(). */
-	return smp_load_acquire(&ep->route_query);
+	return READ_ONCE(ep->transport) == &iwarp_transport ? READ_ONCE(ep->lower) : NULL;
 }
 EXPORT_SYMBOL(rdma_iw_cm_id);
 
@@ -92,13 +80,11 @@ static int iwarp_listen(struct cma_endpoint *point, int backlog)
 		return err;
 	}
 	cma_set_lower(point, id);
-	iwarp_publish(point, id);
 	return 0;
 }
 
 static void iwarp_close(struct cma_endpoint *ep, void *lower)
 {
-	iwarp_publish(ep, NULL);
 	iw_destroy_cm_id(lower);
 }
 
@@ -146,7 +132,6 @@ static int iwarp_connect(struct cma_endpoint *ep, const struct rdma_conn_param *
 		iw_destroy_cm_id(id);
 		return err;
 	}
-	iwarp_publish(ep, id);
 	return 0;
 }
 
@@ -155,7 +140,6 @@ static void iwarp_adopt(struct cma_endpoint *ep)
 	struct iw_cm_id *id = ep->lower;
 
 	id->context = ep;
-	iwarp_publish(ep, id);
 }
 
 static int iwarp_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
@@ -198,7 +182,7 @@ static void iwarp_read_gids(struct cma_endpoint *ep, union ib_gid *sgid, union i
 const struct cma_transport iwarp_transport = {
 	.serves = rdma_cap_iw_cm,
 	.admits = iwarp_admits,
-	.port_in_use = iwarp_port_in_use,
+	.host_holds_port = iwarp_host_holds_port,
 	.listen = iwarp_listen,
 	.close = iwarp_close,
 	.connect = iwarp_connect,

@@ -41,6 +41,7 @@ struct cma_port_defaults {
  * @transport: set with @id.device
  * @defaults: those of @id.port_num; NULL for a wildcard's listen point
  * @options: a listen point has a copy of its listener's
+ * @ephemeral: nobody asked for this very source port
  * @lower: the lower layer's id; change it with cma_set_lower()
  * @route_query: the transport's own; set while it has a route to finish or cancel
  * @psn: the transport's own
@@ -55,6 +56,7 @@ struct cma_endpoint {
 	const struct cma_transport *transport;
 	const struct cma_port_defaults *defaults;
 	struct cma_options options;
+	bool ephemeral;
 	void *lower;
 	void *route_query;
 	u32 psn;
@@ -103,11 +105,13 @@ enum cma_rank {
  * struct cma_transport - the operations of one transport
  * @serves: whether an RDMA port is of this transport
  * @admits: 0 if ids of this port space and family can use it, else the errno
- * @host_holds_port: optional; whether the host's own stack uses the port of
- *	@addr, which an ephemeral port then avoids. May sleep
+ * @host_holds_port: optional; whether the host's own stack uses a port, which
+ *	an ephemeral port then avoids if it can
  * @rank_port: optional; how well a port reaches a wildcard or a GID, neither of
  *	which has an IP route. Unless it cannot, sets the local end of @link
- * @listen: opens a listen point. -EADDRINUSE lets a wildcard skip the device
+ * @listen: opens a listen point. A wildcard does without the device on -EXDEV,
+ *	which says that it has nothing to serve there; and on -EADDRINUSE or
+ *	-EAFNOSUPPORT if some other device serves it
  * @close: destroys @lower, which rejects or disconnects as needed, and waits
  *	for its running reports. For ids and for listen points
  * @resolve_route: 0 with the path set; or -EINPROGRESS, and then
@@ -143,8 +147,7 @@ enum cma_rank {
 struct cma_transport {
 	bool (*serves)(const struct ib_device *device, u32 port);
 	int (*admits)(enum rdma_ucm_port_space ps, sa_family_t family);
-	bool (*host_holds_port)(struct net *net, enum rdma_ucm_port_space ps,
-				const union saddr *addr);
+	bool (*host_holds_port)(struct net *net, u16 port);
 	enum cma_rank (*rank_port)(struct ib_device *device, u32 port,
 				   const union saddr *dst,
 				   struct rdma_dev_addr *link);
