@@ -11,6 +11,14 @@ sys.argv[1:] = ["--dev", device, "--gid", "0"]
 parser.parse_args()
 
 
+def applies(name, address):
+    if device.startswith("siw"):
+        # The others need datagrams, an ACK timeout or a connect response: iWARP has none.
+        return name in ("sync_traffic", "async_read", "async_write", "async_reject_traffic")
+    # The suite's group is an IPv4 address.
+    return "multicast" not in name or ":" not in address
+
+
 def run(address):
     from tests.test_rdmacm import CMTestCase
 
@@ -21,6 +29,8 @@ def run(address):
 
     for case in unittest.defaultTestLoader.loadTestsFromTestCase(Case):
         name = case.id().rpartition("test_rdmacm_")[2]
+        if not applies(name, address):
+            continue
         result = case.run()
         for _, trace in result.errors + result.failures:
             print(trace)

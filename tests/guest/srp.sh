@@ -2,9 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # The SCSI RDMA Protocol, with the kernel's own initiator and target.
+# Not on siw: the target frees a channel on TIMEWAIT_EXIT, which iWARP lacks.
 #
-# runs: distro ours rxe siw
-# runs: debug ours rxe siw
+# runs: distro ours rxe
+# runs: debug ours rxe
 
 . tests/guest/lib-workloads.sh
 . tests/guest/lib-scsi.sh

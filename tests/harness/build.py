@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import kernels
-from .host import CPUS, TOP, WORK, digest, ensure, fingerprint, locked, run, say
+from .host import CACHE, CPUS, TOP, WORK, digest, ensure, fingerprint, locked, run, say
 from .kernels import Kernel
 
 PRODUCT = ("rdma_cm", "iw_cm", "rdma_ucm")
@@ -64,7 +64,8 @@ def inputs(files: list[Path], directory: Path | None) -> str:
 
 
 def make(*arguments: object) -> None:
-    print(run("make", "-s", f"-j{CPUS}", *arguments), end="", file=sys.stderr)
+    # Guests have deadlines; compilers do not.
+    print(run("nice", "-n15", "make", "-s", f"-j{CPUS}", *arguments), end="", file=sys.stderr)
 
 
 def kbuild(kernel: Kernel, directory: Path, key: str, *arguments: str) -> list[Path]:
@@ -133,7 +134,7 @@ def stage(kernel: Kernel, built: list[Path], cm: str, root: Path) -> None:
         run("strip", "--strip-debug", "-o", tree / "updates" / module.name, module)
     key = digest(kernel.key, [(path.name, interface(path))
                               for path in sorted((tree / "updates").iterdir())])
-    index = WORK / "depmod" / key
+    index = CACHE / "depmod" / key
 
     def depmod() -> None:
         run("depmod", "--config", os.devnull, "--basedir", root, kernel.release)

@@ -137,7 +137,8 @@ def debug() -> Kernel:
         if lost := options_not_taken((tree / ".config").read_text()):
             raise Failure(f"the debug kernel's configuration did not take: {', '.join(lost)}")
         # Our build reads ib_core's layout from BTF; one file's DWARF is enough to make it.
-        run("nice", "make", f"-j{CPUS}", "CFLAGS_nldev.o=-g", "bzImage", "modules", cwd=tree)
+        run("nice", "-n15", "make", f"-j{CPUS}", "CFLAGS_nldev.o=-g", "bzImage", "modules",
+            cwd=tree)
         run("pahole", "-J", tree / "drivers/infiniband/core/ib_core.ko")
         copy_modules(tree, modules)
 

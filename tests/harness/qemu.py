@@ -10,6 +10,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ from . import build, packages
 from .host import CACHE, TOP, WORK, Failure, ensure, fingerprint, locked, run, say, xdg
 from .kernels import Kernel
 
+# Set to make every thread give up its guests.
+STOPPING = threading.Event()
 SLOTS = 2
 KEPT_RUNS = 20
 BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p", "overlay")
@@ -46,6 +49,15 @@ def use_kvm() -> bool:
     return os.access("/dev/kvm", os.R_OK | os.W_OK)
 
 
+def clock_rate() -> str:
+    """A guest reads the host's TSC, and on a busy host fails to measure it.
+
+    It would be left with a periodic tick. Linux derives BogoMIPS from that rate.
+    """
+    found = re.search(r"bogomips\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text())
+    return f"tsc_early_khz={round(float(found[1]) * 500)}" if found else ""
+
+
 @contextlib.contextmanager
 def slots(count: int) -> Iterator[None]:
     """Hold some of the machine's guest slots.
@@ -62,7 +74,8 @@ def slots(count: int) -> Iterator[None]:
                         free.remove(slot)
                 if SLOTS - len(free) == count:
                     break
-                time.sleep(0.2)
+                if STOPPING.wait(0.2):
+                    break
         yield
 
 
@@ -173,7 +186,7 @@ class Guest:
             *(["-accel", "kvm", "-cpu", "host"] if use_kvm() else
               ["-accel", "tcg", "-cpu", "qemu64,+rdrand"]),
             "-kernel", str(self.kernel.image), "-initrd", str(initramfs(self.kernel)),
-            "-append", COMMAND_LINE,
+            "-append", f"{COMMAND_LINE} {clock_rate()}",
             "-chardev", f"file,id=console,path={escaped(self.directory / 'console')}",
             "-serial", "chardev:console",
             "-chardev", f"{output},id=output", "-serial", "chardev:output",
@@ -208,7 +221,7 @@ def start(guest: Guest, extra: list[str], descriptors: list[int]) -> subprocess.
                             pass_fds=descriptors)
 
 
-def boot_once(guests: Sequence[Guest], keep_going: Callable[[], bool]) -> bool:
+def boot_once(guests: Sequence[Guest], keep_going: Callable[[], bool]) -> None:
     with contextlib.ExitStack() as stack:
         cable = [stack.enter_context(end).fileno()
                  for end in socket.socketpair(socket.AF_UNIX, socket.SOCK_STREAM)]
@@ -224,10 +237,9 @@ def boot_once(guests: Sequence[Guest], keep_going: Callable[[], bool]) -> bool:
         while any(process.poll() is None for process in running):
             crashed = any(process.poll() is not None and guest.status() is None
                           for process, guest in zip(running, guests, strict=True))
-            if crashed or not keep_going():
-                return False
+            if crashed or STOPPING.is_set() or not keep_going():
+                return
             time.sleep(0.2)
-    return True
 
 
 def boot(guests: Sequence[Guest], watcher: Callable[[], Callable[[], bool]]) -> None:
@@ -239,6 +251,8 @@ def boot(guests: Sequence[Guest], watcher: Callable[[], Callable[[], bool]]) -> 
         for index, guest in enumerate(guests):
             guest.prepare(index)
         with slots(len(guests)):
+            if STOPPING.is_set():
+                return
             keep_going = watcher()
             boot_once(guests, keep_going)
             keep_going()

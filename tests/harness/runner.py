@@ -5,10 +5,9 @@ import argparse
 import itertools
 import re
 import sys
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from . import build, kernels, packages, qemu, scenarios
@@ -46,6 +45,17 @@ def console_during(guest: qemu.Guest, step: str) -> str:
     return dict(zip(rest[::2], rest[1::2], strict=True)).get(step, "")
 
 
+def side_by_side(function: Callable[[list[Run]], None], work: list[list[Run]], jobs: int) -> None:
+    """The first failure, or an interrupt, stops the rest."""
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            for done in as_completed([pool.submit(function, runs) for runs in work]):
+                done.result()
+        except BaseException:
+            qemu.STOPPING.set()
+            raise
+
+
 class Session:
     """The runs of one command."""
 
@@ -55,7 +65,6 @@ class Session:
         self.directory = qemu.new_run()
         self.boots = itertools.count(1)
         self.outputs: dict[Run, Path] = {}
-        self.stopping = threading.Event()
 
     def guests(self, runs: list[Run]) -> list[qemu.Guest]:
         first = runs[0]
@@ -86,7 +95,7 @@ class Session:
         self.report.add(title, result, output, f", {ending[1]} s" if ending else "")
 
     def run_batch(self, runs: list[Run]) -> None:
-        while runs and not self.stopping.is_set():
+        while runs and not qemu.STOPPING.is_set():
             runs = self.boot(runs)
 
     def boot(self, runs: list[Run]) -> list[Run]:
@@ -111,12 +120,12 @@ class Session:
                     record_next()
                     since = time.monotonic()
                 limit = GRACE + (waiting[0].timeout if waiting else GRACE)
-                return time.monotonic() - since < limit and not self.stopping.is_set()
+                return time.monotonic() - since < limit
 
             return poll
 
         qemu.boot(guests, watcher)
-        if self.stopping.is_set():
+        if qemu.STOPPING.is_set():
             return []
         if waiting:
             record_next()
@@ -126,12 +135,8 @@ class Session:
         return []
 
     def run_kernel(self, runs: list[Run]) -> None:
-        try:
-            with ThreadPoolExecutor(self.options.jobs) as pool:
-                list(pool.map(self.run_batch, scenarios.batches(runs, self.options.jobs)))
-        except BaseException:
-            self.stopping.set()
-            raise
+        jobs = self.options.jobs
+        side_by_side(self.run_batch, scenarios.batches(runs, jobs), jobs)
 
     def compare(self, run: Run, stock: Run) -> None:
         program = TOP / run.compare
@@ -141,13 +146,8 @@ class Session:
 
     def run(self, runs: list[Run]) -> int:
         # The distribution's kernel is tested while the debug kernel is still compiling.
-        with ThreadPoolExecutor() as pool:
-            try:
-                list(pool.map(self.run_kernel, ([run for run in runs if run.kernel == name]
-                                                for name in kernels.NAMES)))
-            except BaseException:
-                self.stopping.set()
-                raise
+        shares = [[run for run in runs if run.kernel == name] for name in kernels.NAMES]
+        side_by_side(self.run_kernel, shares, len(shares))
         for run in runs:
             if run.compare and run.cm == "ours":
                 self.compare(run, scenarios.reference(run, runs))
