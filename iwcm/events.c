@@ -88,11 +88,15 @@ static int iwcm_events_post_request(struct iwcm_ep *listener,
 	return 0;
 }
 
+static enum iw_cm_event_type iwcm_events_result_type(const struct iwcm_ep *ep)
+{
+	return ep->passive ? IW_CM_EVENT_ESTABLISHED : IW_CM_EVENT_CONNECT_REPLY;
+}
+
 static void iwcm_events_post_result(struct iwcm_ep *ep,
 				    const struct iw_cm_event *event)
 {
-	if (ep->phase != IWCM_PENDING ||
-	    ep->passive != (event->event == IW_CM_EVENT_ESTABLISHED))
+	if (ep->phase != IWCM_PENDING || event->event != iwcm_events_result_type(ep))
 		return;
 
 	iwcm_events_keep(&ep->setup, event);
@@ -239,8 +243,7 @@ static bool iwcm_events_next(struct iwcm_ep *ep, struct iw_cm_event *event)
 
 	if (ep->progress.result_due) {
 		ep->progress.result_due = false;
-		iwcm_events_describe(ep, ep->passive ? IW_CM_EVENT_ESTABLISHED :
-				     IW_CM_EVENT_CONNECT_REPLY, event);
+		iwcm_events_describe(ep, iwcm_events_result_type(ep), event);
 		return true;
 	}
 	if (ep->progress.close_due) {

@@ -164,22 +164,35 @@ static int iwcm_receive_count(struct nlattr **attrs, u32 portid)
 	return 0;
 }
 
-#define IWCM_MESSAGE(handler, attrs) { handler, attrs, ARRAY_SIZE(attrs) - 1 }
-
 static const struct iwcm_message {
 	int (*handle)(struct nlattr **attrs, u32 portid);
 	const struct nla_policy *policy;
-	int last_attr;
+	int attr_count;
 } iwcm_messages[RDMA_NL_IWPM_NUM_OPS] = {
-	[RDMA_NL_IWPM_REG_PID] = IWCM_MESSAGE(iwcm_receive_greeting, iwcm_greeting_policy),
-	[RDMA_NL_IWPM_ADD_MAPPING] = IWCM_MESSAGE(iwcm_receive_listener, iwcm_listener_policy),
-	[RDMA_NL_IWPM_QUERY_MAPPING] = IWCM_MESSAGE(iwcm_receive_connection,
-						    iwcm_connection_policy),
-	[RDMA_NL_IWPM_REMOTE_INFO] = IWCM_MESSAGE(iwcm_receive_peer, iwcm_connection_policy),
-	[RDMA_NL_IWPM_HANDLE_ERR] = IWCM_MESSAGE(iwcm_receive_error, iwcm_error_policy),
-	[RDMA_NL_IWPM_MAPINFO] = IWCM_MESSAGE(iwcm_receive_restart, iwcm_restart_policy),
-	[RDMA_NL_IWPM_MAPINFO_NUM] = IWCM_MESSAGE(iwcm_receive_count, iwcm_count_policy),
-	[RDMA_NL_IWPM_HELLO] = IWCM_MESSAGE(iwcm_receive_hello, iwcm_hello_policy),
+	[RDMA_NL_IWPM_REG_PID] = {
+		iwcm_receive_greeting, iwcm_greeting_policy, IWPM_NLA_RREG_PID_MAX
+	},
+	[RDMA_NL_IWPM_ADD_MAPPING] = {
+		iwcm_receive_listener, iwcm_listener_policy, IWPM_NLA_RMANAGE_MAPPING_MAX
+	},
+	[RDMA_NL_IWPM_QUERY_MAPPING] = {
+		iwcm_receive_connection, iwcm_connection_policy, IWPM_NLA_RQUERY_MAPPING_MAX
+	},
+	[RDMA_NL_IWPM_REMOTE_INFO] = {
+		iwcm_receive_peer, iwcm_connection_policy, IWPM_NLA_RQUERY_MAPPING_MAX
+	},
+	[RDMA_NL_IWPM_HANDLE_ERR] = {
+		iwcm_receive_error, iwcm_error_policy, IWPM_NLA_ERR_MAX
+	},
+	[RDMA_NL_IWPM_MAPINFO] = {
+		iwcm_receive_restart, iwcm_restart_policy, IWPM_NLA_MAPINFO_REQ_MAX
+	},
+	[RDMA_NL_IWPM_MAPINFO_NUM] = {
+		iwcm_receive_count, iwcm_count_policy, IWPM_NLA_MAPINFO_NUM_MAX
+	},
+	[RDMA_NL_IWPM_HELLO] = {
+		iwcm_receive_hello, iwcm_hello_policy, IWPM_NLA_HELLO_MAX
+	},
 };
 
 /* ib_core treats every message as a dump; an error goes back in NLMSG_DONE. */
@@ -189,11 +202,11 @@ static int iwcm_receive(struct sk_buff *reply, struct netlink_callback *cb)
 	struct nlattr *attrs[IWCM_RECEIVE_ATTRS];
 	int attr, err;
 
-	err = nlmsg_parse_deprecated(cb->nlh, 0, attrs, message->last_attr,
+	err = nlmsg_parse_deprecated(cb->nlh, 0, attrs, message->attr_count - 1,
 				     message->policy, cb->extack);
 	if (err)
 		return err;
-	for (attr = 1; attr <= message->last_attr; attr++)
+	for (attr = 1; attr < message->attr_count; attr++)
 		if (NL_REQ_ATTR_CHECK(cb->extack, NULL, attrs, attr))
 			return -EINVAL;
 

@@ -31,7 +31,7 @@ static struct sk_buff *iwcm_send_request(u8 op, u32 seq, int seq_attr)
 }
 
 static void iwcm_send_put_addr(struct sk_buff *skb, int attr,
-				  const union saddr *addr)
+			       const union saddr *addr)
 {
 	struct sockaddr_storage padded = {};
 
@@ -42,7 +42,7 @@ static void iwcm_send_put_addr(struct sk_buff *skb, int attr,
 
 /* The daemon copies a name at its full size, however short it is. */
 static void iwcm_send_put_name(struct sk_buff *skb, int attr, const char *name,
-				  size_t size)
+			       size_t size)
 {
 	char padded[IWPM_DEVNAME_SIZE] = {};
 
@@ -51,7 +51,7 @@ static void iwcm_send_put_name(struct sk_buff *skb, int attr, const char *name,
 }
 
 static void iwcm_send_put_flags(struct sk_buff *skb, int attr,
-				   const struct iwcm_daemon *daemon, u32 flags)
+				const struct iwcm_daemon *daemon, u32 flags)
 {
 	if (daemon->version > IWPM_UABI_VERSION_MIN)
 		nla_put_u32(skb, attr, flags);
@@ -82,9 +82,9 @@ int iwcm_send_greet(u32 seq, const struct ib_device *device)
 	if (!skb)
 		return -ENOMEM;
 	iwcm_send_put_name(skb, IWPM_NLA_REG_IF_NAME, device->iw_ifname,
-			      IWPM_IFNAME_SIZE);
+			   IWPM_IFNAME_SIZE);
 	iwcm_send_put_name(skb, IWPM_NLA_REG_IBDEV_NAME, device->name,
-			      IWPM_DEVNAME_SIZE);
+			   IWPM_DEVNAME_SIZE);
 	nla_put(skb, IWPM_NLA_REG_ULIB_NAME, sizeof(iwcm_library_name), iwcm_library_name);
 	iwcm_send_end(skb);
 	return rdma_nl_multicast(&init_net, skb, RDMA_NL_GROUP_IWPM, GFP_KERNEL);
@@ -92,17 +92,17 @@ int iwcm_send_greet(u32 seq, const struct ib_device *device)
 
 /* Ask for a listener's mapping or, given @remote, for both ends of a connection. */
 int iwcm_send_map(const struct iwcm_daemon *daemon, u32 seq,
-		     const struct iwcm_mapping *mapping,
+		  const struct iwcm_mapping *mapping,
 		     const union saddr *remote)
 {
 	struct sk_buff *skb;
 
 	if (remote)
 		skb = iwcm_send_request(RDMA_NL_IWPM_QUERY_MAPPING, seq,
-					   IWPM_NLA_QUERY_MAPPING_SEQ);
+					IWPM_NLA_QUERY_MAPPING_SEQ);
 	else
 		skb = iwcm_send_request(RDMA_NL_IWPM_ADD_MAPPING, seq,
-					   IWPM_NLA_MANAGE_MAPPING_SEQ);
+					IWPM_NLA_MANAGE_MAPPING_SEQ);
 	if (!skb)
 		return -ENOMEM;
 
@@ -119,7 +119,7 @@ int iwcm_send_map(const struct iwcm_daemon *daemon, u32 seq,
 
 /* Number 0 is no question's, so a complaint about this message fails none. */
 void iwcm_send_unmap(const struct iwcm_daemon *daemon,
-			const struct iwcm_mapping *mapping)
+		     const struct iwcm_mapping *mapping)
 {
 	struct sk_buff *skb = iwcm_send_request(RDMA_NL_IWPM_REMOVE_MAPPING, 0,
 						   IWPM_NLA_MANAGE_MAPPING_SEQ);
@@ -132,7 +132,7 @@ void iwcm_send_unmap(const struct iwcm_daemon *daemon,
 
 /* A batch of one: the daemon drops the rest of a batch at its first error. */
 int iwcm_send_replay(const struct iwcm_daemon *daemon,
-			const struct iwcm_mapping *mapping)
+		     const struct iwcm_mapping *mapping)
 {
 	struct sk_buff *skb = iwcm_send_new(RDMA_NL_IWPM_MAPINFO, 0, NLM_F_MULTI);
 
