@@ -10,6 +10,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/completion.h>
+#include <linux/ratelimit.h>
 #include <linux/xarray.h>
 #include <rdma/rdma_netlink.h>
 
@@ -120,11 +121,14 @@ static bool iwcm_mapper_close(struct iwcm_question *question)
 static bool iwcm_mapper_greet(struct iwcm_question *question, struct ib_device *device)
 {
 	unsigned long deadline = jiffies + IWCM_MAPPER_PATIENCE;
+	int err;
 
 	if (iwcm_mapper_open(question, RDMA_NL_IWPM_REG_PID))
 		return false;
 
-	if (!iwcm_send_greet(question->seq, device)) {
+	/* Any user can join the group, and make a delivery report -ENOBUFS. */
+	err = iwcm_send_greet(question->seq, device);
+	if (!err || err == -ENOBUFS) {
 		while (time_before(jiffies, deadline) &&
 		       !wait_for_completion_killable_timeout(&question->answered,
 							     IWCM_MAPPER_SILENCE)) {
@@ -135,6 +139,16 @@ static bool iwcm_mapper_greet(struct iwcm_question *question, struct ib_device *
 		}
 	}
 	return iwcm_mapper_close(question) && !question->error;
+}
+
+/* The greeting that a silent daemon did not answer may have been lost. */
+static void iwcm_mapper_prod(struct ib_device *device)
+{
+	static struct ratelimit_state limit =
+		RATELIMIT_STATE_INIT_FLAGS(limit, IWCM_MAPPER_SILENCE, 1, RATELIMIT_MSG_ON_RELEASE);
+
+	if (__ratelimit(&limit))
+		iwcm_send_greet(0, device);
 }
 
 static bool iwcm_mapper_usable(const union saddr *mapped,
@@ -191,8 +205,12 @@ struct iwcm_mapping *iwcm_mapper_map(struct iw_cm_id *id, bool listen)
 	struct iwcm_question question = {};
 	struct iwcm_mapping *mapping;
 
-	if (!iwcm_send_has_listener() || READ_ONCE(iwcm_mapper.silent))
+	if (!iwcm_send_has_listener())
 		return NULL;
+	if (READ_ONCE(iwcm_mapper.silent)) {
+		iwcm_mapper_prod(id->device);
+		return NULL;
+	}
 
 	init_completion(&question.answered);
 	if (!iwcm_mapper_greet(&question, id->device))

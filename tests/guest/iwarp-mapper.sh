@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+# runs: debug ours none
+#
+# The port mapper protocol, with the distribution's iwpmd and with a mock.
+
+. tests/guest/lib-iwarp.sh
+
+iwarp_mount_debugfs
+iwarp_link 0 iwtest
+iwarp_link 1 siw
+iwarp_cases mapper

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+# runs: debug ours siw
+#
+# An NVMe-oF target goes down ROUNDS times under a reconnecting host.
+
+. tests/guest/lib-iwarp.sh
+
+setup_device siw
+mount_configfs
+must modprobe brd rd_nr=1 rd_size=4096
+must modprobe -a nvmet-rdma nvme-rdma
+iwarp_cases teardown "$ADDR4" "${ROUNDS:-6}" "${SEED:-1}"

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+# runs: debug ours none
+#
+# An offload device without iwpmd, played by the test provider.
+
+. tests/guest/lib-iwarp.sh
+
+iwarp_mount_debugfs
+iwarp_link 0 iwtest
+iwarp_link 1 iwtest far
+iwarp_link 2
+iwarp_cases offload

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+# runs: debug ours none
+#
+# siw beside TCP, RoCE and other namespaces.
+
+. tests/guest/lib-iwarp.sh
+
+iwarp_link 0 siw
+iwarp_link 1 rxe
+iwarp_link 2 siw
+iwarp_link 3 siw far
+iwarp_cases siw
