@@ -18,8 +18,12 @@ static struct workqueue_struct *mail_queue;
 
 int cma_mailbox_queue_init(void)
 {
-	/* Storage reconnects through this queue, to clean dirty pages. */
-	mail_queue = alloc_workqueue("rdma_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	/*
+	 * Storage reconnects through this queue to clean dirty pages, and a
+	 * handler that connects on iWARP may keep its worker for minutes.
+	 */
+	mail_queue = alloc_workqueue("rdma_cm", WQ_UNBOUND | WQ_MEM_RECLAIM,
+				     WQ_MAX_ACTIVE);
 	return mail_queue ? 0 : -ENOMEM;
 }
 

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Port clashes, the choice of a listener, and port spaces. */
+#include <kunit/test.h>
+
+#include "../../../cma/claim.c"
+#include "../../../cma/port_space.c"
+#include "parse.h"
+
+#define REUSE BIT(0)
+#define AFONLY BIT(1)
+
+static const char *const hosts[] = {
+	"0.0.0.0", "127.0.0.1", "10.0.0.1", "10.0.0.2", "::", "::1", "fd00::1",
+	"::ffff:10.0.0.1", "fe80::1%1", "fe80::1%2",
+};
+
+static struct cma_claim claim_to(const char *host, int flags, const char *peer,
+				 u16 peer_port)
+{
+	struct cma_options options = { .reuseaddr = flags & REUSE, .afonly = flags & AFONLY };
+	union saddr src = parse(host, 1), dst = parse(peer, peer_port);
+	struct cma_claim claim;
+
+	cma_claim_init(&claim, &src, &dst, NULL, &options);
+	return claim;
+}
+
+static struct cma_claim claim_of(const char *host, int flags)
+{
+	return claim_to(host, flags, "::", 0);
+}
+
+static void clashes_have_their_errno(struct kunit *test)
+{
+	static const struct {
+		const char *a, *b;
+		int a_flags, b_flags, err;
+	} rows[] = {
+		{ "10.0.0.1", "10.0.0.1", 0, 0, -EADDRINUSE },
+		{ "10.0.0.1", "10.0.0.1", REUSE, 0, -EADDRINUSE },
+		{ "10.0.0.1", "10.0.0.1", REUSE, REUSE, 0 },
+		{ "10.0.0.1", "10.0.0.2", 0, 0, 0 },
+		{ "0.0.0.0", "10.0.0.1", 0, 0, -EADDRNOTAVAIL },
+		{ "127.0.0.1", "10.0.0.1", 0, 0, -EADDRNOTAVAIL },
+		{ "::", "10.0.0.1", 0, AFONLY, -EADDRNOTAVAIL },
+		{ "::", "0.0.0.0", AFONLY, AFONLY, 0 },
+		{ "::", "::1", AFONLY, AFONLY, -EADDRNOTAVAIL },
+		{ "fe80::1%1", "fe80::1%1", 0, 0, -EADDRINUSE },
+		{ "fe80::1%1", "fe80::1%2", 0, 0, 0 },
+		{ "fd00::1%1", "fd00::1%2", 0, 0, -EADDRINUSE },
+		{ "ib fd00::1", "fd00::1", 0, 0, 0 },
+		{ "ib ::", "10.0.0.1", 0, AFONLY, -EADDRNOTAVAIL },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct cma_claim a = claim_of(rows[i].a, rows[i].a_flags);
+		struct cma_claim b = claim_of(rows[i].b, rows[i].b_flags);
+
+		KUNIT_EXPECT_EQ_MSG(test, cma_claim_clash(&a, &b), rows[i].err, "row %d", i);
+		KUNIT_EXPECT_EQ_MSG(test, cma_claim_clash(&b, &a), rows[i].err, "row %d", i);
+	}
+}
+
+static void listeners_that_coexist_take_no_request_twice(struct kunit *test)
+{
+	const int kinds = 2 * ARRAY_SIZE(hosts);
+	int taken = 0;
+
+	for (int pair = 0; pair < kinds * kinds; pair++) {
+		int i = pair / kinds, j = pair % kinds;
+		struct cma_claim a = claim_of(hosts[i / 2], i % 2 * AFONLY);
+		struct cma_claim b = claim_of(hosts[j / 2], j % 2 * AFONLY);
+
+		if (cma_claim_clash(&a, &b))
+			continue;
+
+		for (int k = 0; k < ARRAY_SIZE(hosts); k++) {
+			union saddr target = parse(hosts[k], 1);
+			int ifindex = saddr_scope(&target) ?: 1;
+			int takers = cma_claim_takes(&a, NULL, &target, ifindex) +
+				     cma_claim_takes(&b, NULL, &target, ifindex);
+
+			KUNIT_EXPECT_LE_MSG(test, takers, 1, "%s and %s for %s",
+					    hosts[i / 2], hosts[j / 2], hosts[k]);
+			taken += takers;
+		}
+	}
+	KUNIT_EXPECT_GT(test, taken, 0);
+}
+
+static void requests_find_their_listener(struct kunit *test)
+{
+	static const struct {
+		const char *listener, *target;
+		int flags, ifindex;
+		bool takes;
+	} rows[] = {
+		{ "10.0.0.1", "10.0.0.1", 0, 1, true },
+		{ "10.0.0.1", "10.0.0.2", 0, 1, false },
+		{ "10.0.0.1", "::ffff:10.0.0.1", 0, 1, false },
+		{ "0.0.0.0", "fd00::1", AFONLY, 1, false },
+		{ "::", "10.0.0.1", 0, 1, true },
+		{ "::", "10.0.0.1", AFONLY, 1, false },
+		{ "fe80::1%2", "fe80::1", 0, 2, true },
+		{ "fe80::1%2", "fe80::1", 0, 1, false },
+		{ "::", "ib ::", 0, 0, false },
+		{ "ib fe80::1", "ib ::", 0, 0, true },
+		{ "ib ::", "10.0.0.1", 0, 1, true },
+	};
+	struct ib_device *here = (void *)&rows[0], *there = (void *)&rows[1];
+
+	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct cma_claim claim = claim_of(rows[i].listener, rows[i].flags);
+		union saddr target = parse(rows[i].target, 1);
+
+		claim.device = here;
+		KUNIT_EXPECT_EQ_MSG(test, cma_claim_takes(&claim, here, &target, rows[i].ifindex),
+				    rows[i].takes, "row %d", i);
+		KUNIT_EXPECT_FALSE(test, cma_claim_takes(&claim, there, &target, rows[i].ifindex));
+	}
+}
+
+static void ports_are_shared_only_by_sure_differences(struct kunit *test)
+{
+	static const struct {
+		const char *host, *peer;
+		u16 peer_port;
+		bool shares;
+	} rows[] = {
+		{ "10.0.0.1", "10.0.0.9", 80, false },
+		{ "10.0.0.1", "10.0.0.9", 81, true },
+		{ "10.0.0.2", "10.0.0.9", 80, true },
+		{ "10.0.0.1", "10.0.0.8", 80, true },
+		{ "0.0.0.0", "10.0.0.9", 80, false },
+		{ "10.0.0.1", "0.0.0.0", 0, false },
+		{ "0.0.0.0", "0.0.0.0", 0, false },
+	};
+	struct cma_claim holder = claim_to("10.0.0.1", 0, "10.0.0.9", 80);
+
+	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct cma_claim claim = claim_to(rows[i].host, 0, rows[i].peer,
+						  rows[i].peer_port);
+
+		KUNIT_EXPECT_EQ_MSG(test, cma_claim_may_share(&claim, &holder), rows[i].shares,
+				    "row %d", i);
+		KUNIT_EXPECT_EQ_MSG(test, cma_claim_may_share(&holder, &claim), rows[i].shares,
+				    "row %d", i);
+	}
+}
+
+static void masked_service_ids_are_completed(struct kunit *test)
+{
+	static const struct {
+		enum rdma_ucm_port_space ps;
+		u64 sid, mask, completed;
+	} rows[] = {
+		{ RDMA_PS_IB, 0, 0, 0x013f0000 },
+		{ RDMA_PS_IB, 0x01060007, U64_MAX, 0x01060007 },
+		{ RDMA_PS_IB, 0x01110007, RDMA_IB_IP_PS_MASK, 0x01110000 },
+		{ RDMA_PS_TCP, 0x00000007, 0xffff, 0x01060007 },
+		{ RDMA_PS_TCP, 0x013f0007, U64_MAX, 0 },
+		{ RDMA_PS_IB, 0x00010007, U64_MAX, 0 },
+		{ RDMA_PS_SDP, 0x00010007, U64_MAX, 0 },
+		{ RDMA_PS_IB, 0x101060007, U64_MAX, 0 },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
+		union saddr addr = parse("ib ::", 0);
+		const struct cma_port_space *space;
+
+		addr.ib.sib_sid = cpu_to_be64(rows[i].sid);
+		addr.ib.sib_sid_mask = cpu_to_be64(rows[i].mask);
+		space = cma_port_space_select(rows[i].ps, &addr);
+		KUNIT_EXPECT_EQ_MSG(test, space ? cma_port_space_service(0, &addr) : 0,
+				    rows[i].completed, "row %d", i);
+		if (space)
+			KUNIT_EXPECT_PTR_EQ(test, space,
+					    cma_port_space_of_service(rows[i].completed));
+	}
+}
+
+static struct kunit_case claim_cases[] = {
+	KUNIT_CASE(clashes_have_their_errno),
+	KUNIT_CASE(listeners_that_coexist_take_no_request_twice),
+	KUNIT_CASE(requests_find_their_listener),
+	KUNIT_CASE(ports_are_shared_only_by_sure_differences),
+	KUNIT_CASE(masked_service_ids_are_completed),
+	{}
+};
+
+static struct kunit_suite claim_suite = {
+	.name = "cma-claim",
+	.test_cases = claim_cases,
+};
+
+kunit_test_suite(claim_suite);
