@@ -192,12 +192,16 @@ static bool connect_apply(struct cma_id *id, struct rdma_cm_event *event)
 
 	if (next == CMA_UNEXPECTED)
 		return false;
+
+	/*
+	 * A consumer that has disconnected, or given up before accepting, may
+	 * have freed its QP without telling us. svcrdma does.
+	 */
+	if (event->event == RDMA_CM_EVENT_REJECTED && !id->qp_failed &&
+	    id->state != CMA_REQUESTED && id->ep.transport->reject_fails_qp)
+		cma_qp_to_error(&id->ep);
 	if (next != id->state)
 		cma_id_move(id, next);
-
-	if (event->event == RDMA_CM_EVENT_REJECTED &&
-	    id->ep.transport->reject_fails_qp)
-		cma_qp_to_error(&id->ep);
 
 	if (next == CMA_RESPONDED && id->ep.id.qp && !id->space->consumer_confirms) {
 		event->status = connect_confirm(id);
@@ -225,11 +229,15 @@ void cma_post_end(struct cma_endpoint *ep, enum rdma_cm_event_type type,
 {
 	struct cma_id *id = ep->owner;
 
+	if (!kref_get_unless_zero(&id->ref))
+		return;
+
 	scoped_guard(spinlock_irqsave, &id->atomic_lock) {
 		id->end_event = type;
 		id->end_status = status;
 	}
 	cma_mailbox_post(id, CMA_MAIL_END);
+	cma_id_put(id);
 }
 
 bool cma_connect_open_mail(struct cma_id *id, struct rdma_cm_event *event)

@@ -79,7 +79,7 @@ void cma_device_attach(struct cma_id *id, const struct cma_egress *egress)
 	id->ep.defaults = &port->defaults;
 	link->transport = rdma_node_get_transport(dev->ib->node_type);
 	link->sgid_attr = egress->gid;
-	cma_listing_add(&id->ep);
+	cma_listing_add(&id->ep, &id->owner);
 
 	scoped_guard(spinlock, &dev->lock)
 		list_add_tail(&id->dev_node, &dev->ids);

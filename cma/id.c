@@ -26,6 +26,7 @@ int cma_id_cache_init(void)
 
 void cma_id_cache_exit(void)
 {
+	rcu_barrier();
 	kmem_cache_destroy(id_cache);
 }
 
@@ -92,6 +93,11 @@ struct rdma_cm_id *rdma_create_user_id(rdma_cm_event_handler event_handler,
 }
 EXPORT_SYMBOL(rdma_create_user_id);
 
+static void id_free_rcu(struct rcu_head *rcu)
+{
+	kmem_cache_free(id_cache, container_of(rcu, struct cma_id, rcu));
+}
+
 static void id_free(struct kref *ref)
 {
 	struct cma_id *id = container_of(ref, struct cma_id, ref);
@@ -100,7 +106,8 @@ static void id_free(struct kref *ref)
 	kfree(id->ep.id.route.path_rec_inbound);
 	kfree(id->ep.id.route.path_rec_outbound);
 	kfree(id->listener);
-	kmem_cache_free(id_cache, id);
+	/* For cma_post_end(). */
+	call_rcu(&id->rcu, id_free_rcu);
 }
 
 void cma_id_put(struct cma_id *id)

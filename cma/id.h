@@ -58,6 +58,7 @@ struct cma_id {
 
 	struct mutex state_mutex;	/* guards ep, and these: */
 	enum cma_state state;
+	bool qp_failed;			/* we moved it to the error state */
 	int addr_status;
 	struct addr_query *addr_query;
 	struct addr_watch next_hop;
@@ -81,6 +82,7 @@ struct cma_id {
 
 	unsigned long mail;		/* bits of enum cma_mail */
 	struct work_struct mail_work;
+	struct rcu_head rcu;
 };
 
 static inline struct cma_id *cma_id_of(struct rdma_cm_id *id)

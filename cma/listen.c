@@ -4,7 +4,7 @@
  * device that will have it. Opening and closing one may block for long, so no
  * lock is held then but the listener's own.
  */
-#include <linux/export.h>
+#include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
@@ -18,6 +18,10 @@ struct cma_listener {
 	struct cma_id *id;
 	struct cma_options options;	/* as they were at rdma_listen() */
 	int backlog;
+
+	/* Points stay listed after a handler has ended the id and let its module go. */
+	struct cma_owner owner;
+	char module[MODULE_NAME_LEN];
 
 	struct mutex lock;		/* guards these: */
 	struct list_head points;
@@ -81,7 +85,7 @@ static int point_open(struct cma_listener *listener, struct cma_device *dev,
 
 	cma_device_hold(dev);
 	list_add_tail(&point->node, &listener->points);
-	cma_listing_add(&point->ep);
+	cma_listing_add(&point->ep, &listener->owner);
 	return 0;
 }
 
@@ -236,6 +240,24 @@ void cma_listeners_remove_device(struct cma_device *dev)
 	listeners_visit(dev, listener_remove_device);
 }
 
+static struct cma_listener *listener_alloc(struct cma_id *id)
+{
+	struct cma_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
+
+	if (!listener)
+		return NULL;
+
+	listener->id = id;
+	listener->owner = id->owner;
+	if (id->owner.module) {
+		strscpy(listener->module, id->owner.module, sizeof(listener->module));
+		listener->owner.module = listener->module;
+	}
+	mutex_init(&listener->lock);
+	INIT_LIST_HEAD(&listener->points);
+	return listener;
+}
+
 /* Makes the id a listener with no points yet: a request may follow at once. */
 static int listen_prepare(struct cma_id *id, int backlog)
 {
@@ -245,14 +267,9 @@ static int listen_prepare(struct cma_id *id, int backlog)
 	if (id->state != CMA_IDLE && id->state != CMA_BOUND)
 		return -EINVAL;
 
-	if (!id->listener) {
-		id->listener = kzalloc(sizeof(*id->listener), GFP_KERNEL_ACCOUNT);
-		if (!id->listener)
-			return -ENOMEM;
-		id->listener->id = id;
-		mutex_init(&id->listener->lock);
-		INIT_LIST_HEAD(&id->listener->points);
-	}
+	id->listener = id->listener ?: listener_alloc(id);
+	if (!id->listener)
+		return -ENOMEM;
 
 	err = id->state == CMA_IDLE ? cma_bind(id, &any, NULL) : 0;
 	err = err ?: cma_port_listen(id);
@@ -282,7 +299,7 @@ static void listen_undo(struct cma_id *id, enum cma_state before)
 	if (before == CMA_IDLE)
 		cma_unbind(id);
 	else if (id->dev)
-		cma_listing_add(&id->ep);
+		cma_listing_add(&id->ep, &id->owner);
 	cma_id_move(id, before);
 }
 

@@ -5,14 +5,12 @@
  */
 #include <linux/export.h>
 
-#include "id.h"
 #include "listing.h"
 
 /* If ib_core has no memory for it, the endpoint simply stays unlisted. */
-void cma_listing_add(struct cma_endpoint *ep)
+void cma_listing_add(struct cma_endpoint *ep, const struct cma_owner *owner)
 {
 	struct rdma_restrack_entry *entry = &ep->listing.entry;
-	const struct cma_owner *owner = &ep->owner->owner;
 	struct rdma_restrack_entry named = {
 		.kern_name = owner->module,
 		.task = owner->task,
@@ -40,7 +38,7 @@ void cma_listing_sync(struct cma_endpoint *ep)
 		return;
 
 	cma_listing_del(ep);
-	cma_listing_add(ep);
+	cma_listing_add(ep, &ep->owner->owner);
 }
 
 struct rdma_cm_id *rdma_res_to_id(struct rdma_restrack_entry *res)

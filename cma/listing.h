@@ -3,9 +3,9 @@
 #ifndef CMA_LISTING_H
 #define CMA_LISTING_H
 
-#include <hawser/transport.h>
+#include "id.h"
 
-void cma_listing_add(struct cma_endpoint *ep);
+void cma_listing_add(struct cma_endpoint *ep, const struct cma_owner *owner);
 void cma_listing_del(struct cma_endpoint *ep);
 void cma_listing_sync(struct cma_endpoint *ep);
 

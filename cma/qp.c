@@ -76,6 +76,7 @@ static int qp_force(struct ib_qp *qp, enum ib_qp_state state, int mask)
 int cma_qp_to_error(struct cma_endpoint *ep)
 {
 	lockdep_assert_held(&ep->owner->state_mutex);
+	ep->owner->qp_failed = true;
 	return ep->id.qp ? qp_force(ep->id.qp, IB_QPS_ERR, 0) : 0;
 }
 
@@ -113,6 +114,7 @@ int rdma_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 	}
 
 	id->qp = qp;
+	ep->owner->qp_failed = false;
 	WRITE_ONCE(ep->listing.qpn, qp->qp_num);
 	return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What an id sends through ib_cm. */
 #include <linux/random.h>
+#include <linux/wait_bit.h>
 #include <rdma/ib_cache.h>
 
 #include "glue.h"
@@ -124,23 +125,54 @@ int glue_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason)
 	return ib_send_cm_rej(ep->lower, reason, NULL, 0, data, len);
 }
 
-int glue_disconnect(struct cma_endpoint *ep)
+void glue_notify_done(struct cma_endpoint *ep)
 {
-	int err = cma_qp_to_error(ep);
-
-	/* If the peer went first it gets our reply; if neither fits, so be it. */
-	if (!err && ep->lower && ib_send_cm_dreq(ep->lower, NULL, 0))
-		ib_send_cm_drep(ep->lower, NULL, 0);
-	return err;
+	if (!atomic_dec_return(&ep->notifying))
+		wake_up_var(&ep->notifying);
 }
 
 int glue_notify(struct cma_endpoint *ep, enum ib_event_type event)
 {
-	return ib_cm_notify(ep->lower, event);
+	int err;
+
+	/* On a path migration, ib_cm loses count of its references. */
+	if (event != IB_EVENT_COMM_EST)
+		return -EINVAL;
+
+	atomic_inc(&ep->notifying);
+	err = ib_cm_notify(ep->lower, event);
+	if (err)
+		glue_notify_done(ep);
+	return err;
+}
+
+/*
+ * After a notification, ib_cm stops resending our reply only when its worker
+ * gets to it. If a DREQ overtakes that, ib_destroy_cm_id() sits out all the
+ * resends. The wait is bounded, as the worker may be the caller.
+ */
+static void notify_settle(struct cma_endpoint *ep)
+{
+	wait_var_event_timeout(&ep->notifying, !atomic_read(&ep->notifying), HZ);
+}
+
+int glue_disconnect(struct cma_endpoint *ep)
+{
+	int err = cma_qp_to_error(ep);
+
+	if (err || !ep->lower)
+		return err;
+
+	notify_settle(ep);
+	/* If the peer went first it gets our reply; if neither fits, so be it. */
+	if (ib_send_cm_dreq(ep->lower, NULL, 0))
+		ib_send_cm_drep(ep->lower, NULL, 0);
+	return 0;
 }
 
 void glue_close(struct cma_endpoint *ep, void *lower)
 {
+	notify_settle(ep);
 	ib_destroy_cm_id(lower);
 }
 

@@ -62,10 +62,17 @@ static void report_reject(struct cma_endpoint *ep, const struct ib_cm_event *fro
 }
 
 /*
- * The send errors come in the MAD layer's thread, which ib_destroy_cm_id() and
- * the whole port depend on, so they never wait for a consumer. The result is
- * always 0: only cma/ destroys the id.
+ * A send error comes in the MAD layer's thread, which the whole port depends on,
+ * so it never waits for a consumer. Nor does ib_destroy_cm_id() wait for it:
+ * like ib_cm's id, ours is then kept only by RCU.
  */
+static void report_timeout(struct ib_cm_id *cm_id, enum rdma_cm_event_type type)
+{
+	guard(rcu)();
+	cma_post_end(READ_ONCE(cm_id->context), type, -ETIMEDOUT);
+}
+
+/* The result is always 0: only cma/ destroys the id. */
 int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 {
 	struct cma_endpoint *ep = cm_id->context;
@@ -80,8 +87,10 @@ int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 	case IB_CM_REJ_RECEIVED:
 		report_reject(ep, event);
 		break;
-	case IB_CM_RTU_RECEIVED:
 	case IB_CM_USER_ESTABLISHED:
+		glue_notify_done(ep);
+		fallthrough;
+	case IB_CM_RTU_RECEIVED:
 		report_plain(ep, RDMA_CM_EVENT_ESTABLISHED, 0);
 		break;
 	case IB_CM_DREQ_RECEIVED:
@@ -94,10 +103,10 @@ int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 	case IB_CM_REQ_ERROR:
 	case IB_CM_REP_ERROR:
 	case IB_CM_SIDR_REQ_ERROR:
-		cma_post_end(ep, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT);
+		report_timeout(cm_id, RDMA_CM_EVENT_UNREACHABLE);
 		break;
 	case IB_CM_DREQ_ERROR:
-		cma_post_end(ep, RDMA_CM_EVENT_DISCONNECTED, -ETIMEDOUT);
+		report_timeout(cm_id, RDMA_CM_EVENT_DISCONNECTED);
 		break;
 	default:
 		break;

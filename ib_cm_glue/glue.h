@@ -30,6 +30,7 @@ int glue_confirm(struct cma_endpoint *ep);
 int glue_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason);
 int glue_disconnect(struct cma_endpoint *ep);
 int glue_notify(struct cma_endpoint *ep, enum ib_event_type event);
+void glue_notify_done(struct cma_endpoint *ep);
 void glue_close(struct cma_endpoint *ep, void *lower);
 int glue_init_qp_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, int *mask);
 
@@ -54,6 +55,7 @@ void glue_sidr_reply(struct cma_endpoint *ep, const struct ib_cm_event *event);
 int glue_ib_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms);
 int glue_ib_finish_route(struct cma_endpoint *ep);
 void glue_ib_cancel_route(struct cma_endpoint *ep);
+int glue_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path);
 
 /* roce_path.c */
 int glue_roce_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms);

@@ -50,7 +50,7 @@ int mgid_for_roce(const union saddr *group, enum ib_gid_type mode,
 	bool routable = mode == IB_GID_TYPE_ROCE_UDP_ENCAP;
 	struct in6_addr host = saddr_host(group);
 
-	if (group->family == AF_IB || saddr_is_wildcard(group))
+	if (group->family == AF_IB || !rdma_is_multicast_addr(&host))
 		return -EINVAL;
 	/* It would need MLD membership, which is not open to modules. */
 	if (group->family == AF_INET6 && routable)

@@ -66,7 +66,7 @@ int glue_roce_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path)
 			 sa_conv_gid_to_pathrec_type(link->sgid_attr->gid_type);
 	path->roce.route_resolved = true;
 	sa_path_set_dmac(path, link->dst_dev_addr);
-	return 0;
+	return glue_complete_path(ep, path);
 }
 
 static int path_add_netdev(struct cma_endpoint *ep, struct sa_path_rec *path)

@@ -130,6 +130,7 @@ const struct cma_transport ib_glue_ib_transport = {
 	.resolve_route = glue_ib_resolve_route,
 	.finish_route = glue_ib_finish_route,
 	.cancel_route = glue_ib_cancel_route,
+	.complete_path = glue_complete_path,
 	.join = glue_ib_join,
 	.describe_group = glue_ib_describe_group,
 	.leave = glue_ib_leave,

@@ -46,6 +46,7 @@ struct cma_port_defaults {
  * @route_query: the transport's own; set while it has a route to finish or cancel
  * @psn: the transport's own
  * @qkey: the transport's own
+ * @notifying: the transport's own
  */
 struct cma_endpoint {
 	union {
@@ -61,6 +62,7 @@ struct cma_endpoint {
 	void *route_query;
 	u32 psn;
 	u32 qkey;
+	atomic_t notifying;
 };
 
 static inline struct cma_endpoint *cma_endpoint_of(struct rdma_cm_id *id)
@@ -132,9 +134,11 @@ enum cma_rank {
  * @join: starts joining; cma_post_group() follows. NULL without multicast
  * @describe_group: fills in the event for a completed join, or fails
  * @leave: no cma_post_group() follows
- * @reject_msg: names the status of a REJECTED event
+ * @reject_msg: names the status of a REJECTED event,
+ *	if it may have been used
  * @consumer_reject: the status which says that the peer's consumer refused
- * @reject_fails_qp: the QP goes to the error state before a REJECTED event
+ * @reject_fails_qp: the QP goes to the error state before a REJECTED event,
+ *	if it may have been used
  * @path_has_next_hop: a path records the next hop's link address, and so goes
  *	stale when that changes
  *
@@ -258,7 +262,10 @@ void cma_report(struct cma_endpoint *ep, struct rdma_cm_event *event);
 
 /* Reports that do not sleep: the handler runs later. */
 
-/* The one event without data that ends a connection or an attempt. */
+/*
+ * The one event without data that ends a connection or an attempt. Under RCU it
+ * may race with the id's destruction, for a callback that @close cannot wait for.
+ */
 void cma_post_end(struct cma_endpoint *ep, enum rdma_cm_event_type type,
 		  int status);
 void cma_post_route(struct cma_endpoint *ep);

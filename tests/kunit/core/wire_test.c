@@ -174,6 +174,8 @@ static void roce_groups_have_their_gids(struct kunit *test)
 		{ IB_GID_TYPE_ROCE_UDP_ENCAP, "239.1.2.3", "::ffff:239.1.2.3" },
 		{ IB_GID_TYPE_ROCE_UDP_ENCAP, "ff05::1:3", .err = -EOPNOTSUPP },
 		{ IB_GID_TYPE_ROCE_UDP_ENCAP, "0.0.0.0", .err = -EINVAL },
+		{ IB_GID_TYPE_ROCE_UDP_ENCAP, "10.0.0.1", .err = -EINVAL },
+		{ IB_GID_TYPE_ROCE, "fd00::1", .err = -EINVAL },
 		{ IB_GID_TYPE_ROCE, "ib ff12::9", .err = -EINVAL },
 	};
 
