@@ -2,7 +2,7 @@
 #
 # make [KDIR=<kernel build directory>]    build the modules
 # make demo                               rping and NFS on them, in a guest
-# make test [T=<scenario>] [KERNEL=distro|debug] [DEVICE=rxe|siw] [CM=stock]
+# make test [T=<scenario>] [KERNEL=distro|debug] [DEVICE=rxe|siw] [CM=stock] [FULL=1]
 # make shell [KERNEL=debug] [CM=stock]    a prompt in a guest
 # make lint
 #
@@ -25,7 +25,8 @@ demo:
 
 test:
 	@scripts/host-tools guest test
-	@tests/run $(guest_options) $(if $(DEVICE),--device $(DEVICE)) $(foreach name,$(T),'$(name)')
+	@tests/run $(guest_options) $(if $(DEVICE),--device $(DEVICE)) \
+		$(if $(filter-out 0,$(FULL)),--full) $(foreach name,$(T),'$(name)')
 
 shell:
 	@scripts/host-tools guest test

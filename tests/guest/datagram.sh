@@ -20,7 +20,7 @@ is_member() { [[ $(ip maddress show dev "$NETDEV") == *"$GROUP"* ]]; }
 
 # The sender destroys its QP without waiting for what it posted, so it may take another go.
 send_to() {
-	says 2 "$VERDICT" mckey -m $GROUP -b "$ADDR4" -C 2 -s "${@:2}" && wait_for -t 2 has_ended "$1"
+	says 2 "$VERDICT" mckey -m $GROUP -b "$ADDR4" -C 2 -s "${@:2}" && wait_for -t 1 has_ended "$1"
 }
 
 mckey_pair() {

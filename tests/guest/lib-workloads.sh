@@ -12,7 +12,7 @@ bracketed() {
 says() {
 	local count=$1 pattern=$2 output status line found=0
 	shift 2
-	output=$(timeout --foreground 90 "$@" 2>&1)
+	output=$(timeout --foreground $((60 * SLOWNESS)) "$@" 2>&1)
 	status=$?
 	while IFS= read -r line; do
 		[[ ! $line =~ $pattern ]] || ((++found))

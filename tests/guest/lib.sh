@@ -33,38 +33,40 @@ check_eq() {
 not() { ! "$@"; }
 
 # wait_for [-t SECONDS] COMMAND...: poll until the command succeeds.
+# The debug kernel is given longer.
 wait_for() {
 	local wait_limit=60
 	if [[ $1 == -t ]]; then
 		wait_limit=$2
 		shift 2
 	fi
-	((wait_limit += SECONDS))
+	((wait_limit = SECONDS + wait_limit * SLOWNESS))
 	until "$@"; do
 		if ((SECONDS > wait_limit)); then
 			echo "timed out waiting for: $*" >&2
 			return 1
 		fi
-		/busybox usleep 100000
+		# Starting a program to sleep would cost more than the pause.
+		read -rt 0.2 _ <> <(:)
 	done
 }
 
-# Whether a loaded module is the one that $CM asks for, by its build ID.
-is_expected_module() {
-	local id
-	id=$(/busybox xxd -p -c 64 -s 16 "/sys/module/$1/notes/.note.gnu.build-id")
-	[[ " $BUILD_IDS " == *" $1=$id "* ]]
-}
-
-# Load the connection manager, and prove whose it is.
+# Load the connection manager, and prove by the build IDs that it is the one $CM asks for.
 load_cm() {
-	local module
-	# The last client to register is the first to hear that a device is going.
-	must modprobe -a ib_uverbs "${CM_MODULES[@]}"
+	local module paths notes loaded=
 	for module in "${CM_MODULES[@]}"; do
-		must is_expected_module "$module"
+		# The last client to register is the first to hear that a device is going.
+		[[ -d /sys/module/$module ]] || must modprobe -a ib_uverbs "${CM_MODULES[@]}"
 	done
-	echo "# loaded: $CM, with build IDs $BUILD_IDS"
+	paths=("${CM_MODULES[@]/#//sys/module/}")
+	# A note is a header of 16 bytes and an ID of 20.
+	notes=$(/busybox hexdump -v -e '36/1 "%02x" "\n"' "${paths[@]/%//notes/.note.gnu.build-id}")
+	for module in "${CM_MODULES[@]}"; do
+		loaded+="${loaded:+ }$module=${notes:32:40}"
+		notes=${notes:73}
+	done
+	[[ $loaded == "$BUILD_IDS" ]] || die "loaded $loaded instead of $BUILD_IDS"
+	echo "# loaded: $CM, with build IDs $loaded"
 }
 
 has_gid() {
@@ -75,7 +77,8 @@ has_gid() {
 add_rdma_link() {
 	local driver=siw
 	[[ $1 == siw ]] || driver=rdma_rxe
-	must modprobe -a ib_uverbs "$driver"
+	[[ -d /sys/module/$driver && -d /sys/module/ib_uverbs ]] ||
+		must modprobe -a ib_uverbs "$driver"
 	must rdma link add "$2" type "$1" netdev "$3"
 	# The GID table is filled by a worker.
 	[[ $1 == siw ]] || must wait_for has_gid "$2" ':ffff:'

@@ -10,7 +10,7 @@
 
 # No RDS tools are packaged.
 exchange() {
-	timeout --foreground 90 python3 -IS - "$1" <<'EOF'
+	python3 -IS - "$1" <<'EOF'
 import os, socket, sys
 
 SOL_RDS, SO_RDS_TRANSPORT, RDS_TRANS_IB = 276, 8, 0

@@ -23,13 +23,11 @@ step() {
 
 # Succeeds once no test module and no user of the connection manager is left.
 unload_modules() {
-	local name users module extra=()
+	local name users extra=()
 	while read -r name _; do
 		[[ $KEPT_MODULES == *" $name "* ]] || extra+=("$name")
 	done </proc/modules
-	for module in "${extra[@]}"; do
-		/busybox rmmod "$module" 2>/dev/null
-	done
+	((${#extra[@]} == 0)) || rmmod "${extra[@]}" 2>/dev/null
 	while read -r name _ users _; do
 		case $name in
 		rdma_ucm) ((users == 0)) ;;
@@ -73,8 +71,9 @@ run_scenario() { step "$1.$2" scenario "$@"; }
 nothing_leaked() {
 	local kmemleak=/sys/kernel/debug/kmemleak report
 	# kmemleak reports an object that is five seconds old and unchanged between two scans.
+	local -i ripe=SECONDS+6
 	echo scan >$kmemleak || return
-	/busybox sleep 5
+	((SECONDS >= ripe)) || /busybox sleep $((ripe - SECONDS))
 	echo scan >$kmemleak || return
 	report=$(<$kmemleak) || return
 	[[ ! $report ]] || ! echo "$report"

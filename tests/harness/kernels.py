@@ -5,6 +5,7 @@ import functools
 import lzma
 import re
 import shutil
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,23 @@ from .host import CACHE, CPUS, TOP, Failure, digest, ensure, run, say
 SERIES = "6.12"
 NAMES = ("distro", "debug")
 FRAGMENT = TOP / "tests/kernel/debug.config"
+# Under emulation most of a debug guest's time goes to KASAN checking the other checkers,
+# the tick, page tables and paths. Code that touches a module's objects stays instrumented:
+# locks, timers, work, wait queues, lists and the rest.
+WITHOUT_KASAN = {
+    "arch/x86/kernel": "dumpstack dumpstack_64 stacktrace unwind_frame",
+    "arch/x86/mm": "fault tlb",
+    "fs": "dcache namei",
+    "kernel": "context_tracking extable softirq stacktrace",
+    "kernel/module": "main tree_lookup",
+    "kernel/locking": "lockdep",
+    "kernel/rcu": "tree update",
+    "kernel/sched": "build_policy core fair",
+    "kernel/time": "clockevents hrtimer tick-sched timekeeping vsyscall",
+    "kernel/trace": "trace_events trace_preemptirq",
+    "lib": "debugobjects maple_tree",
+    "mm": "filemap kmemleak memory page_alloc rmap",
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +43,11 @@ class Kernel:
     kdir: Path
     modules: Path  # uncompressed, laid out as /lib/modules/<release>
     key: str  # changes when anything built against this kernel must be built again
+
+    @property
+    def slowness(self) -> int:
+        """The factor by which time limits stretch."""
+        return 4 if self.name == "debug" else 1
 
 
 def distro_release() -> str:
@@ -122,11 +145,26 @@ def options_not_taken(config: str) -> list[str]:
                 else option not in lines)]
 
 
+def debug_flags() -> list[str]:
+    directories = defaultdict(list)
+    for directory, stems in WITHOUT_KASAN.items():
+        for stem in stems.split():
+            directories[stem].append(directory)
+    # Our build reads ib_core's layout from BTF; one file's DWARF is enough to make it.
+    return ["CFLAGS_nldev.o=-g",
+            *(f"KASAN_SANITIZE_{stem}.o=$(if $(filter {' '.join(places)},$(obj)),n)"
+              for stem, places in directories.items())]
+
+
 def debug() -> Kernel:
     tree = CACHE / f"debug-{SERIES}"
     modules = CACHE / f"debug-{SERIES}-modules"
     source = packages.pinned(f"linux-source-{SERIES}")
     key = digest(source, requested_options())
+    image = tree / "arch/x86/boot/bzImage"
+
+    def make(*targets: str) -> None:
+        run("nice", "-n15", "make", f"-j{CPUS}", *debug_flags(), *targets, cwd=tree)
 
     def build() -> None:
         say("building the debug kernel: about 40 CPU minutes, once")
@@ -136,15 +174,14 @@ def debug() -> Kernel:
         run("make", "olddefconfig", cwd=tree)
         if lost := options_not_taken((tree / ".config").read_text()):
             raise Failure(f"the debug kernel's configuration did not take: {', '.join(lost)}")
-        # Our build reads ib_core's layout from BTF; one file's DWARF is enough to make it.
-        run("nice", "-n15", "make", f"-j{CPUS}", "CFLAGS_nldev.o=-g", "bzImage", "modules",
-            cwd=tree)
+        make("bzImage", "modules")
         run("pahole", "-J", tree / "drivers/infiniband/core/ib_core.ko")
         copy_modules(tree, modules)
 
     ensure(modules, key, build)
+    ensure(image, digest(key, debug_flags()), lambda: make("bzImage"))
     release = (tree / "include/config/kernel.release").read_text().strip()
-    return Kernel("debug", release, tree / "arch/x86/boot/bzImage", tree, modules, key)
+    return Kernel("debug", release, image, tree, modules, key)
 
 
 @functools.cache

@@ -164,6 +164,7 @@ class Guest:
         initramfs(self.kernel)
         settings = {
             "TOP": TOP, "KERNEL": self.kernel.name, "CM": self.cm, "GUEST": index,
+            "SLOWNESS": self.kernel.slowness,
             "MODULES": self.directory / "lib/modules", "TERMINAL": int(self.terminal),
             "TERM": os.environ.get("TERM", "dumb") if self.terminal else "dumb",
             "PATH": ":".join([*map(str, self.path), "/usr/sbin", "/usr/bin"]),
@@ -182,7 +183,7 @@ class Guest:
             f"file,path={escaped(self.directory / 'output')}"
         return [
             "qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
-            "-machine", "pc", "-m", "1536", "-smp", f"{self.cpus},sockets={self.cpus}",
+            "-machine", "pc", "-m", "768", "-smp", f"{self.cpus},sockets={self.cpus}",
             *(["-accel", "kvm", "-cpu", "host"] if use_kvm() else
               ["-accel", "tcg", "-cpu", "qemu64,+rdrand"]),
             "-kernel", str(self.kernel.image), "-initrd", str(initramfs(self.kernel)),

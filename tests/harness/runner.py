@@ -28,6 +28,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--build", metavar="DIR,...", type=lambda text: text.split(","),
                         help="of tests/, samples/ and siw, build only these")
     parser.add_argument("--partial", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--full", action="store_true", help="add the runs too slow for CI")
     parser.add_argument("-j", "--jobs", type=int, choices=(1, 2), default=qemu.SLOTS,
                         help="guests at a time for each kernel")
     parser.add_argument("-l", "--list", action="store_true", help="list the runs and stop")
@@ -74,12 +75,13 @@ class Session:
         if missing and first.cm != "stock" and not self.options.partial:
             raise Failure(f"the build made no {min(missing)}.ko")
         job = [". tests/harness/batch.sh",
-               *(f"run_scenario {run.name} {run.device} {run.timeout}" for run in runs),
+               *(f"run_scenario {run.name} {run.device} {run.timeout * kernel.slowness}"
+                 for run in runs),
                "finish"]
         return [qemu.Guest(kernel, cm, "\n".join(job),
                            self.directory / f"{next(self.boots)}-{kernel.name}-{cm}",
                            packages.overlay(packages.ALL), modules,
-                           build.programs(self.options.build), first.cpus)
+                           build.programs(self.options.build), max(run.cpus for run in runs))
                 for cm in scenarios.GUESTS[first.cm]]
 
     def record(self, guest: qemu.Guest, step: str, title: str) -> None:
@@ -119,8 +121,8 @@ class Session:
                                       for guest in guests):
                     record_next()
                     since = time.monotonic()
-                limit = GRACE + (waiting[0].timeout if waiting else GRACE)
-                return time.monotonic() - since < limit
+                limit = GRACE + (waiting[0].timeout if waiting else 0)
+                return time.monotonic() - since < limit * guests[0].kernel.slowness
 
             return poll
 
@@ -161,7 +163,8 @@ def following(waiting: list[Run]) -> str:
 
 def main() -> int:
     options = parse()
-    runs = scenarios.select(options.scenario, options.kernel, options.cm, options.device)
+    runs = scenarios.select(options.scenario, options.kernel, options.cm, options.device,
+                            options.full)
     if options.list:
         print("\n".join(map(str, runs)))
         return 0

@@ -36,21 +36,22 @@ class Run:
         return f"{self.name} ({self.kernel} {self.cm}{device})"
 
 
-def read(name: str) -> list[Run]:
+def read(name: str, full: bool) -> list[Run]:
     text = (DIRECTORY / f"{name}.sh").read_text()
-    header = re.findall(r"^# (runs|timeout|cpus|boot|compare): *(.*\S)", text, re.MULTILINE)
+    header = re.findall(r"^# (runs|full|timeout|cpus|boot|compare): *(.*\S)", text, re.MULTILINE)
     settings = dict(header)
     runs = []
     try:
         if settings.get("boot", "own") != "own":
             raise ValueError("boot can only be own")
-        for kernel, cm, *devices in (value.split() for key, value in header if key == "runs"):
+        for kernel, cm, *devices in (value.split() for key, value in header
+                                     if key == "runs" or (key == "full" and full)):
             if kernel not in kernels.NAMES or cm not in GUESTS or not devices:
                 raise ValueError(f"cannot run on '{kernel} {cm} {' '.join(devices)}'")
-            cpus = int(settings.get("cpus", 2 if kernel == "debug" else 1))
+            cpus = int(settings.get("cpus", 1))
             runs += [Run(name, kernel, cm, device, int(settings.get("timeout", 300)), cpus,
                          "boot" in settings, settings.get("compare", "")) for device in devices]
-        if not runs:
+        if not settings.keys() & {"runs", "full"}:
             raise ValueError("no 'runs:' line")
     except ValueError as error:
         raise Failure(f"tests/guest/{name}.sh has a bad header: {error}") from None
@@ -77,14 +78,14 @@ def reference(run: Run, candidates: list[Run]) -> Run:
     raise Failure(f"{run} has no run on 'distro stock' to be compared with")
 
 
-def select(patterns: list[str], kernel: str, cm: str, device: str) -> list[Run]:
-    declared = [run for name in names(patterns) for run in read(name)]
+def select(patterns: list[str], kernel: str, cm: str, device: str, full: bool) -> list[Run]:
+    declared = [run for name in names(patterns) for run in read(name, full)]
     runs = [run for run in declared if kernel in ("", run.kernel) and device in ("", run.device)]
     if cm == "stock":
         runs = [replace(run, cm="stock") for run in runs if run.cm != "mixed"]
     runs += [reference(run, declared) for run in runs if run.compare and run.cm == "ours"]
     if not runs:
-        raise Failure("no scenario runs on that kernel and device")
+        raise Failure("no scenario runs on that kernel and device" + ("" if full else "; try FULL=1"))
     return list(dict.fromkeys(runs))
 
 
@@ -92,10 +93,13 @@ def batches(runs: list[Run], slots: int) -> list[list[Run]]:
     """Lists of runs that share a boot, the longest first."""
     groups = defaultdict(list)
     for run in runs:
-        groups[run.kernel, run.cm, run.cpus, run.tag if run.own_boot else ""].append(run)
+        groups[run.kernel, run.cm, run.tag if run.own_boot else ""].append(run)
     found = []
     for group in groups.values():
         # A second boot pays for itself only when there is much to share out.
-        parts = slots if len(group) > 8 else 1
-        found += [group[first::parts] for first in range(parts)]
+        parts: list[list[Run]] = [[] for _ in range(slots if len(group) > 8 else 1)]
+        # A guest has as many processors as any of its runs asks for, so keep those together.
+        for run in sorted(group, key=lambda run: -run.cpus):
+            (parts[0] if run.cpus > 1 else min(parts, key=len)).append(run)
+        found += filter(None, parts)
     return sorted(found, key=len, reverse=True)
