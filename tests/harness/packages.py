@@ -50,7 +50,9 @@ def download(pins: list[str]) -> list[Path]:
         if missing := [pin for pin in pins if not find(pin)]:
             say(f"fetching {missing[0] if len(missing) == 1 else f'{len(missing)} packages'}")
             with tempfile.TemporaryDirectory(dir=store) as partial:
-                run("apt-get", "download", *missing, cwd=Path(partial))
+                status, output = attempt("apt-get", "download", *missing, cwd=Path(partial))
+                if status:
+                    raise Failure(f"{output.splitlines()[-1]}; try apt-get update")
                 for fetched in Path(partial).iterdir():
                     fetched.rename(store / fetched.name)
     return [deb for pin in pins if (deb := find(pin))]

@@ -85,7 +85,8 @@ def select(patterns: list[str], kernel: str, cm: str, device: str, full: bool) -
         runs = [replace(run, cm="stock") for run in runs if run.cm != "mixed"]
     runs += [reference(run, declared) for run in runs if run.compare and run.cm == "ours"]
     if not runs:
-        raise Failure("no scenario runs on that kernel and device" + ("" if full else "; try FULL=1"))
+        hint = "" if full else "; try FULL=1"
+        raise Failure(f"no scenario runs on that kernel and device{hint}")
     return list(dict.fromkeys(runs))
 
 
@@ -94,7 +95,7 @@ def batches(runs: list[Run], slots: int) -> list[list[Run]]:
     groups = defaultdict(list)
     for run in runs:
         groups[run.kernel, run.cm, run.tag if run.own_boot else ""].append(run)
-    found = []
+    found: list[list[Run]] = []
     for group in groups.values():
         # A second boot pays for itself only when there is much to share out.
         parts: list[list[Run]] = [[] for _ in range(slots if len(group) > 8 else 1)]
