@@ -47,7 +47,7 @@ wait_for() {
 			return 1
 		fi
 		# Starting a program to sleep would cost more than the pause.
-		read -rt 0.2 _ <> <(:)
+		read -rt 0.2 _ <> <(:) || :
 	done
 }
 
