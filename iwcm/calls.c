@@ -5,6 +5,7 @@
 
 #include "endpoint.h"
 #include "port.h"
+#include "quirks.h"
 
 /* Of several callers only one gets past here; destroy then waits for it. */
 static int iwcm_call_begin(struct iwcm_ep *ep, enum iwcm_phase from,
@@ -41,19 +42,21 @@ static void iwcm_call_end(struct iwcm_ep *ep, struct ib_qp *qp)
 	spin_unlock_irq(&ep->lock);
 }
 
+/* iw_get_qp() takes no reference, but a destroy waits for the resource entry. */
 static struct ib_qp *iwcm_call_get_qp(struct ib_device *device, u32 qpn)
 {
-	struct ib_qp *qp = device->ops.iw_get_qp(device, qpn);
+	struct rdma_restrack_entry *entry;
+	struct ib_qp *qp;
 
+	entry = rdma_restrack_get_byid(device, RDMA_RESTRACK_QP, qpn);
+	if (IS_ERR(entry))
+		return NULL;
+
+	qp = device->ops.iw_get_qp(device, qpn);
 	if (qp)
 		device->ops.iw_add_ref(qp);
+	rdma_restrack_put(entry);
 	return qp;
-}
-
-/* cxgb4 frees its endpoint, yet would follow this pointer for nldev. */
-static void iwcm_call_forget_provider(struct iwcm_ep *ep)
-{
-	WRITE_ONCE(ep->id.provider_data, NULL);
 }
 
 int iw_cm_listen(struct iw_cm_id *cm_id, int backlog)
@@ -76,7 +79,6 @@ int iw_cm_listen(struct iw_cm_id *cm_id, int backlog)
 		err = iwcm_netns_listen(ep, backlog);
 	if (err) {
 		iwcm_call_undo(ep, IWCM_FRESH);
-		iwcm_call_forget_provider(ep);
 		iwcm_ep_refuse_requests(ep);
 		iwcm_port_release(ep);
 	}
@@ -112,7 +114,7 @@ int iw_cm_connect(struct iw_cm_id *cm_id, struct iw_cm_conn_param *iw_param)
 	err = qp ? iwcm_call_dial(ep, iw_param) : -EINVAL;
 	if (err) {
 		iwcm_call_undo(ep, IWCM_FRESH);
-		iwcm_call_forget_provider(ep);
+		iwcm_quirk_endpoint_freed(&ep->id);
 		iwcm_port_release(ep);
 		if (qp)
 			cm_id->device->ops.iw_rem_ref(qp);
@@ -142,7 +144,7 @@ int iw_cm_accept(struct iw_cm_id *cm_id, struct iw_cm_conn_param *iw_param)
 	} else if (err) {
 		/* Even a failed accept uses up the provider's request. */
 		iwcm_call_undo(ep, IWCM_OVER);
-		iwcm_call_forget_provider(ep);
+		iwcm_quirk_endpoint_freed(&ep->id);
 		ops->iw_rem_ref(qp);
 	}
 	iwcm_call_end(ep, err ? NULL : qp);
@@ -162,7 +164,7 @@ int iw_cm_reject(struct iw_cm_id *cm_id, const void *private_data,
 
 	err = cm_id->device->ops.iw_reject(cm_id, private_data,
 					   private_data_len);
-	iwcm_call_forget_provider(ep);
+	iwcm_quirk_endpoint_freed(&ep->id);
 	iwcm_call_end(ep, NULL);
 	return err;
 }

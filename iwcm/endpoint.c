@@ -41,10 +41,11 @@ struct iwcm_ep *iwcm_ep_alloc(struct ib_device *device, iw_cm_handler handler,
 	ep->id.rem_ref = iwcm_ep_provider_put;
 	ep->scope.net = &init_net;
 	refcount_set(&ep->refs, 1);
-	mutex_init(&ep->qp_mutex);
+	mutex_init(&ep->chore_mutex);
 	spin_lock_init(&ep->lock);
 	init_waitqueue_head(&ep->quiet);
 	INIT_LIST_HEAD(&ep->requests);
+	INIT_LIST_HEAD(&ep->surplus);
 	iwcm_events_init(ep);
 	return ep;
 }
@@ -75,7 +76,7 @@ void iwcm_ep_settle_qp(struct iwcm_ep *ep)
 	bool move = false, release = false;
 	struct ib_qp *qp;
 
-	mutex_lock(&ep->qp_mutex);
+	mutex_lock(&ep->chore_mutex);
 	spin_lock_irq(&ep->lock);
 	qp = ep->in_call ? NULL : ep->qp;
 	if (qp && (ep->dying || ep->phase == IWCM_OVER)) {
@@ -97,27 +98,37 @@ void iwcm_ep_settle_qp(struct iwcm_ep *ep)
 		ib_modify_qp(qp, &attr, IB_QP_STATE);
 	if (release)
 		qp->device->ops.iw_rem_ref(qp);
-	mutex_unlock(&ep->qp_mutex);
+	mutex_unlock(&ep->chore_mutex);
+}
+
+void iwcm_ep_refuse_surplus(struct iwcm_ep *listener)
+{
+	struct iwcm_ep *request, *next;
+	LIST_HEAD(surplus);
+
+	/* The mutex keeps the listener's destroy, and so the device, waiting. */
+	mutex_lock(&listener->chore_mutex);
+	spin_lock_irq(&listener->lock);
+	list_splice_init(&listener->surplus, &surplus);
+	spin_unlock_irq(&listener->lock);
+
+	list_for_each_entry_safe(request, next, &surplus, request_node)
+		iw_destroy_cm_id(&request->id);
+	mutex_unlock(&listener->chore_mutex);
 }
 
 /* Reject the requests that no handler has seen. No more may be arriving. */
 void iwcm_ep_refuse_requests(struct iwcm_ep *listener)
 {
-	struct iwcm_ep *request;
-
-	for (;;) {
-		spin_lock_irq(&listener->lock);
-		request = iwcm_events_next_request(listener);
-		spin_unlock_irq(&listener->lock);
-		if (!request)
-			return;
-		iw_destroy_cm_id(&request->id);
-	}
+	spin_lock_irq(&listener->lock);
+	list_splice_tail_init(&listener->requests, &listener->surplus);
+	spin_unlock_irq(&listener->lock);
+	iwcm_ep_refuse_surplus(listener);
 }
 
 static void iwcm_ep_stop_listening(struct iwcm_ep *ep)
 {
-	/* Requests queue up until now, because qedr ignores a refusal. */
+	/* Requests queue up until now, because some providers ignore a refusal. */
 	ep->id.device->ops.iw_destroy_listen(&ep->id);
 
 	spin_lock_irq(&ep->lock);

@@ -2,8 +2,8 @@
 /*
  * The object behind a struct iw_cm_id.
  *
- * Lock order: qp_mutex, the provider's locks, lock. No lock is held across a
- * client's handler, or across a provider's listen, connect, accept or reject.
+ * Lock order: chore_mutex, the provider's locks, lock. No lock is held across a
+ * client's handler, or across a provider's listen, connect or accept.
  */
 #ifndef IWCM_ENDPOINT_H
 #define IWCM_ENDPOINT_H
@@ -54,8 +54,8 @@ struct iwcm_ep {
 	struct iwcm_mapping *mapping;
 
 	struct work_struct deliver_work;
-	struct work_struct qp_work;
-	struct mutex qp_mutex;		/* keeps the QP while it is moved */
+	struct work_struct chore_work;	/* what must not wait for the handler */
+	struct mutex chore_mutex;	/* held to move the QP or reject a request */
 
 	spinlock_t lock;		/* all below; taken in any context */
 	enum iwcm_phase phase;
@@ -67,6 +67,7 @@ struct iwcm_ep {
 	struct iwcm_progress progress;
 	unsigned int room;		/* for further undelivered requests */
 	struct list_head requests;
+	struct list_head surplus;	/* requests beyond that, to be rejected */
 	struct list_head request_node;	/* under the listener's lock */
 	struct iwcm_setup setup;
 };
@@ -77,7 +78,8 @@ static inline struct iwcm_ep *iwcm_ep_of(struct iw_cm_id *id)
 }
 
 /* module.c */
-extern struct workqueue_struct *iwcm_queue;
+extern struct workqueue_struct *iwcm_deliver_queue;
+extern struct workqueue_struct *iwcm_chore_queue;
 extern int iwcm_default_backlog;
 
 /* endpoint.c */
@@ -85,12 +87,12 @@ struct iwcm_ep *iwcm_ep_alloc(struct ib_device *device, iw_cm_handler handler,
 			      void *context, gfp_t gfp);
 void iwcm_ep_put(struct iwcm_ep *ep);
 void iwcm_ep_settle_qp(struct iwcm_ep *ep);
+void iwcm_ep_refuse_surplus(struct iwcm_ep *listener);
 void iwcm_ep_refuse_requests(struct iwcm_ep *listener);
 
 /* events.c */
 void iwcm_events_init(struct iwcm_ep *ep);
 void iwcm_events_kick(struct iwcm_ep *ep);
-struct iwcm_ep *iwcm_events_next_request(struct iwcm_ep *listener);
 
 /* netns.c */
 int iwcm_netns_listen(struct iwcm_ep *ep, int backlog);

@@ -10,13 +10,15 @@
 
 #include "endpoint.h"
 #include "port.h"
+#include "quirks.h"
 
-static void iwcm_events_queue(struct iwcm_ep *ep, struct work_struct *work)
+static void iwcm_events_queue(struct iwcm_ep *ep, struct workqueue_struct *queue,
+			      struct work_struct *work)
 {
 	lockdep_assert_held(&ep->lock);
 
 	/* The work takes the lock before it drops this reference. */
-	if (queue_work(iwcm_queue, work))
+	if (queue_work(queue, work))
 		refcount_inc(&ep->refs);
 }
 
@@ -37,14 +39,14 @@ void iwcm_events_kick(struct iwcm_ep *ep)
 	if (!ep->deliverer) {
 		if (progress->result_due || progress->close_due ||
 		    !list_empty(&ep->requests))
-			iwcm_events_queue(ep, &ep->deliver_work);
+			iwcm_events_queue(ep, iwcm_deliver_queue, &ep->deliver_work);
 		return;
 	}
 
 	/* The handler may be destroying the QP, which waits for our reference. */
 	if (ep->qp && (ep->phase == IWCM_OVER ||
 		       (ep->phase == IWCM_OPEN && progress->close_wanted)))
-		iwcm_events_queue(ep, &ep->qp_work);
+		iwcm_events_queue(ep, iwcm_chore_queue, &ep->chore_work);
 }
 
 static void iwcm_events_keep(struct iwcm_setup *setup,
@@ -56,7 +58,7 @@ static void iwcm_events_keep(struct iwcm_setup *setup,
 	setup->data_len = 0;
 
 	/* The handler of a request may still be reading the buffer. */
-	if (event->event == IW_CM_EVENT_ESTABLISHED || !event->private_data)
+	if (event->event == IW_CM_EVENT_ESTABLISHED || !iwcm_quirk_has_data(event))
 		return;
 	setup->data_len = event->private_data_len;
 	memcpy(setup->data, event->private_data, setup->data_len);
@@ -69,7 +71,7 @@ static int iwcm_events_post_request(struct iwcm_ep *listener,
 
 	if (listener->phase != IWCM_LISTENING || event->status)
 		return -EINVAL;
-	if (!listener->room)
+	if (!listener->room && !iwcm_quirk_ignores_refusal(listener->id.device))
 		return -ENOMEM;
 	ep = iwcm_ep_alloc(listener->id.device, NULL, NULL,
 			   GFP_ATOMIC | __GFP_NOWARN);
@@ -83,8 +85,13 @@ static int iwcm_events_post_request(struct iwcm_ep *listener,
 	ep->id.m_remote_addr = event->remote_addr;
 	iwcm_events_keep(&ep->setup, event);
 
-	listener->room--;
-	list_add_tail(&ep->request_node, &listener->requests);
+	if (listener->room) {
+		listener->room--;
+		list_add_tail(&ep->request_node, &listener->requests);
+	} else {
+		list_add_tail(&ep->request_node, &listener->surplus);
+		iwcm_events_queue(listener, iwcm_chore_queue, &listener->chore_work);
+	}
 	return 0;
 }
 
@@ -155,12 +162,14 @@ static int iwcm_events_post(struct iw_cm_id *id, struct iw_cm_event *event)
 		iwcm_events_post_close(ep, event->status);
 		break;
 	}
+	if (ep->phase == IWCM_OVER)
+		iwcm_quirk_endpoint_freed(id);
 	iwcm_events_kick(ep);
 	spin_unlock_irqrestore(&ep->lock, flags);
 	return err;
 }
 
-struct iwcm_ep *iwcm_events_next_request(struct iwcm_ep *listener)
+static struct iwcm_ep *iwcm_events_next_request(struct iwcm_ep *listener)
 {
 	struct iwcm_ep *ep;
 
@@ -282,11 +291,12 @@ static void iwcm_events_deliver(struct work_struct *work)
 	iwcm_events_finish(ep);
 }
 
-static void iwcm_events_settle_qp(struct work_struct *work)
+static void iwcm_events_do_chores(struct work_struct *work)
 {
-	struct iwcm_ep *ep = container_of(work, struct iwcm_ep, qp_work);
+	struct iwcm_ep *ep = container_of(work, struct iwcm_ep, chore_work);
 
 	iwcm_ep_settle_qp(ep);
+	iwcm_ep_refuse_surplus(ep);
 	iwcm_ep_put(ep);
 }
 
@@ -294,5 +304,5 @@ void iwcm_events_init(struct iwcm_ep *ep)
 {
 	ep->id.event_handler = iwcm_events_post;
 	INIT_WORK(&ep->deliver_work, iwcm_events_deliver);
-	INIT_WORK(&ep->qp_work, iwcm_events_settle_qp);
+	INIT_WORK(&ep->chore_work, iwcm_events_do_chores);
 }

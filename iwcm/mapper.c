@@ -15,7 +15,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include "mapper.h"
-#include "port.h"
+#include "quirks.h"
 
 #define IWCM_MAPPER_SILENCE	(2 * HZ)
 #define IWCM_MAPPER_PATIENCE	(10 * HZ)
@@ -201,7 +201,7 @@ static void iwcm_mapper_apply(union saddr *addr, const union saddr *mapped)
 /* Set the id's wire addresses from the daemon, or return NULL and leave them. */
 struct iwcm_mapping *iwcm_mapper_map(struct iw_cm_id *id, bool listen)
 {
-	bool host_tcp = iwcm_port_uses_host_tcp(id->device);
+	bool host_tcp = iwcm_quirk_uses_host_tcp(id->device);
 	struct iwcm_question question = {};
 	struct iwcm_mapping *mapping;
 

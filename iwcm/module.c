@@ -7,7 +7,8 @@
 #include "mapper.h"
 #include "port.h"
 
-struct workqueue_struct *iwcm_queue;
+struct workqueue_struct *iwcm_deliver_queue;
+struct workqueue_struct *iwcm_chore_queue;
 int iwcm_default_backlog = 256;
 
 static struct ctl_table_header *iwcm_sysctl_header;
@@ -24,15 +25,22 @@ static struct ctl_table iwcm_sysctls[] = {
 
 static int __init iwcm_module_init(void)
 {
-	int err;
+	const unsigned int flags = WQ_UNBOUND | WQ_MEM_RECLAIM;
+	int err = -ENOMEM;
 
-	/* Storage reconnects through this queue when memory is short. */
-	iwcm_queue = alloc_workqueue("iw_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE);
-	if (!iwcm_queue)
-		return -ENOMEM;
+	/*
+	 * Storage reconnects through these when memory is short. A handler may
+	 * wait for a chore, so each needs a rescuer of its own.
+	 */
+	iwcm_deliver_queue = alloc_workqueue("iw_cm", flags, WQ_MAX_ACTIVE);
+	if (!iwcm_deliver_queue)
+		return err;
+	iwcm_chore_queue = alloc_workqueue("iw_cm_chores", flags, WQ_MAX_ACTIVE);
+	if (!iwcm_chore_queue)
+		goto free_deliver_queue;
 	err = iwcm_reserve_init();
 	if (err)
-		goto free_queue;
+		goto free_chore_queue;
 	err = iwcm_peers_init();
 	if (err)
 		goto exit_reserve;
@@ -48,8 +56,10 @@ exit_peers:
 	iwcm_peers_exit();
 exit_reserve:
 	iwcm_reserve_exit();
-free_queue:
-	destroy_workqueue(iwcm_queue);
+free_chore_queue:
+	destroy_workqueue(iwcm_chore_queue);
+free_deliver_queue:
+	destroy_workqueue(iwcm_deliver_queue);
 	return err;
 }
 
@@ -57,7 +67,8 @@ static void __exit iwcm_module_exit(void)
 {
 	iwcm_receive_exit();
 	unregister_net_sysctl_table(iwcm_sysctl_header);
-	destroy_workqueue(iwcm_queue);
+	destroy_workqueue(iwcm_deliver_queue);
+	destroy_workqueue(iwcm_chore_queue);
 	iwcm_mapper_exit();
 	iwcm_peers_exit();
 	iwcm_reserve_exit();

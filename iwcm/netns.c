@@ -13,7 +13,7 @@
 #include <linux/sched/task.h>
 
 #include "endpoint.h"
-#include "port.h"
+#include "quirks.h"
 
 struct iwcm_netns_visit {
 	struct nsproxy *home;
@@ -32,7 +32,7 @@ static int iwcm_netns_enter(struct iwcm_ep *ep, struct iwcm_netns_visit *visit)
 	struct nsproxy *home = current->nsproxy;
 
 	visit->home = NULL;
-	if (!iwcm_port_uses_host_tcp(ep->id.device))
+	if (!iwcm_quirk_uses_host_tcp(ep->id.device))
 		return 0;
 	/* An exiting task has none. */
 	if (!home)

@@ -8,13 +8,7 @@
 
 #include "mapper.h"
 #include "port.h"
-
-bool iwcm_port_uses_host_tcp(const struct ib_device *device)
-{
-	/* erdma binds a host socket too, but does not say so. */
-	return device->iw_driver_flags & IW_F_NO_PORT_MAP ||
-	       device->ops.driver_id == RDMA_DRIVER_ERDMA;
-}
+#include "quirks.h"
 
 /* The index of a port's interface, or 0 if it has none in the id's namespace. */
 static int iwcm_port_ifindex(struct iwcm_ep *ep, u32 port)
@@ -81,7 +75,7 @@ int iwcm_port_claim(struct iwcm_ep *ep, bool listen)
 	}
 
 	/* iwpmd holds no socket for a port that it leaves as it is. */
-	if (iwcm_port_uses_host_tcp(id->device) || saddr_port(wire) != saddr_port(local))
+	if (iwcm_quirk_uses_host_tcp(id->device) || saddr_port(wire) != saddr_port(local))
 		return 0;
 
 	err = iwcm_port_reserve(ep, listen);
@@ -99,7 +93,7 @@ int iwcm_port_claim(struct iwcm_ep *ep, bool listen)
 bool iwcm_port_leave_to_tcp(struct iwcm_ep *ep, int err)
 {
 	if ((err != -EADDRINUSE && err != -EADDRNOTAVAIL) || !ep->scope.any_port ||
-	    !iwcm_port_uses_host_tcp(ep->id.device))
+	    !iwcm_quirk_uses_host_tcp(ep->id.device))
 		return false;
 
 	/* siw binds the one and erdma the other. */

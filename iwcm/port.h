@@ -8,7 +8,6 @@
 #include "endpoint.h"
 
 /* port.c */
-bool iwcm_port_uses_host_tcp(const struct ib_device *device);
 int iwcm_port_claim(struct iwcm_ep *ep, bool listen);
 bool iwcm_port_leave_to_tcp(struct iwcm_ep *ep, int err);
 void iwcm_port_inherit(struct iwcm_ep *ep, struct iwcm_ep *listener);

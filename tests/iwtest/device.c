@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * The device: "rdma link add NAME type iwtest netdev INTERFACE". It has no
- * verbs. QP numbers 1 to 63 stand for QPs that only log what is done to them.
+ * verbs. QP numbers 1 to 3 stand for QPs that only log what is done to them.
  */
 
 #include <linux/module.h>
@@ -10,8 +10,9 @@
 #include <rdma/rdma_netlink.h>
 
 #include "iwtest.h"
+#include "phantom_qp.h"
 
-#define IWTEST_QPS	64
+#define IWTEST_QPS	4
 /* That of an iWARP driver which has left the kernel. */
 #define IWTEST_DRIVER	RDMA_DRIVER_NES
 
@@ -79,7 +80,11 @@ static int iwtest_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 
 static void iwtest_dealloc(struct ib_device *device)
 {
+	int qpn;
+
 	WARN_ON(atomic_read(&iwtest_of(device)->qp_refs));
+	for (qpn = 1; qpn < IWTEST_QPS; qpn++)
+		phantom_qp_remove(&iwtest_of(device)->qps[qpn]);
 }
 
 /* ib_core offers a device to kernel clients only if it has all of these. */
@@ -193,12 +198,8 @@ static int iwtest_newlink(const char *name, struct net_device *netdev)
 	device->base.node_type = RDMA_NODE_RNIC;
 	device->base.phys_port_cnt = 1;
 	device->base.num_comp_vectors = 1;
-	for (qpn = 0; qpn < IWTEST_QPS; qpn++) {
-		device->qps[qpn].device = &device->base;
-		device->qps[qpn].real_qp = &device->qps[qpn];
-		device->qps[qpn].qp_num = qpn;
-		device->qps[qpn].port = 1;
-	}
+	for (qpn = 1; qpn < IWTEST_QPS; qpn++)
+		phantom_qp_add(&device->qps[qpn], &device->base, qpn);
 	ib_set_device_ops(&device->base, &iwtest_ops);
 	ib_set_device_ops(&device->base, &iwtest_script_ops);
 

@@ -128,6 +128,16 @@ def test_a_disconnect_does_not_wait_for_a_silent_peer():
         client.expect("DISCONNECTED")
 
 
+def test_a_server_that_is_not_iwarp_gives_an_error_without_data():
+    for banner in (b"SSH-2.0-OpenSSH_9.2p1\r\n", b"not an MPA reply..\0\x10" + bytes(16)):
+        qpn, port = queue_pair("siw0"), next(ports)
+        peer = tcp_listen(SIW, port)
+        client = Id().resolve(SIW, port).connect(qpn)
+        with peer.accept()[0] as sock:
+            sock.sendall(banner)
+            equal(client.expect("CONNECT_ERROR", -errno.EINVAL).data, b"")
+
+
 def test_a_killed_server_listens_again_at_once():
     port = next(ports)
     child = os.fork()

@@ -3,6 +3,7 @@
 
 #include <linux/delay.h>
 
+#include "phantom_qp.h"
 #include "rig.h"
 
 static bool has_events(struct rig *rig, int count)
@@ -184,6 +185,47 @@ static void undelivered_requests_are_limited_and_rejected_at_destroy(struct kuni
 	rig_finish(test, rig);
 }
 
+static void a_provider_that_ignores_refusal_gets_a_reject(struct kunit *test)
+{
+	struct rig *rig = rig_new(test);
+
+	rig->device.ops.driver_id = RDMA_DRIVER_QEDR;
+	rig->stall_handler = true;
+	rig->handler_result = -EPERM;
+	rig_listen(test, rig, 1);
+	rig_await_request(test, rig);
+	KUNIT_EXPECT_EQ(test, rig_request(rig), 0);
+	KUNIT_EXPECT_EQ(test, rig_request(rig), 0);
+	KUNIT_EXPECT_TRUE(test, has_rejects(rig, 1));
+	KUNIT_EXPECT_EQ(test, atomic_read(&rig->requests), 1);
+	rig_resume(rig);
+	rig_finish(test, rig);
+	KUNIT_EXPECT_EQ(test, atomic_read(&rig->rejects), 3);
+}
+
+static void cxgb4_is_not_shown_an_endpoint_that_it_has_freed(struct kunit *test)
+{
+	struct rig *rig = connected(test, false);
+
+	rig->device.ops.driver_id = RDMA_DRIVER_CXGB4;
+	rig->id->provider_data = rig;
+	rig_raise(rig, IW_CM_EVENT_DISCONNECT, 0);
+	KUNIT_EXPECT_NOT_NULL(test, rig->id->provider_data);
+	rig_raise(rig, IW_CM_EVENT_CLOSE, 0);
+	KUNIT_EXPECT_NULL(test, rig->id->provider_data);
+	rig_finish(test, rig);
+}
+
+static void a_qp_that_is_being_destroyed_is_not_taken(struct kunit *test)
+{
+	struct rig *rig = rig_new(test);
+
+	rig_create(test, rig);
+	phantom_qp_remove(&rig->qp);
+	KUNIT_EXPECT_EQ(test, rig_set_up(rig, false), -EINVAL);
+	rig_finish(test, rig);
+}
+
 static void a_sleeping_handler_holds_up_only_its_own_destroy(struct kunit *test)
 {
 	struct rig *sleeper = connected(test, true);
@@ -251,6 +293,9 @@ static struct kunit_case promise_cases[] = {
 	KUNIT_CASE(only_a_request_can_be_answered),
 	KUNIT_CASE(the_backlog_reaches_the_provider_unchanged),
 	KUNIT_CASE(undelivered_requests_are_limited_and_rejected_at_destroy),
+	KUNIT_CASE(a_provider_that_ignores_refusal_gets_a_reject),
+	KUNIT_CASE(cxgb4_is_not_shown_an_endpoint_that_it_has_freed),
+	KUNIT_CASE(a_qp_that_is_being_destroyed_is_not_taken),
 	KUNIT_CASE(a_sleeping_handler_holds_up_only_its_own_destroy),
 	KUNIT_CASE(the_qp_is_released_under_a_sleeping_handler),
 	KUNIT_CASE(destroy_waits_for_a_downcall_but_disconnect_does_not),

@@ -5,6 +5,7 @@
 
 #include "../../iwcm/scope.h"
 #include "interrupt.h"
+#include "phantom_qp.h"
 #include "rig.h"
 
 static struct rig *rig_of(struct ib_device *device)
@@ -114,15 +115,24 @@ void rig_reset(struct rig *rig)
 	memset_startat(rig, 0, id);
 }
 
+static void rig_free(void *context)
+{
+	struct rig *rig = context;
+
+	phantom_qp_remove(&rig->qp);
+	rig->device.port_data = NULL;
+	ib_dealloc_device(&rig->device);
+}
+
 struct rig *rig_new(struct kunit *test)
 {
-	struct rig *rig = kunit_kzalloc(test, sizeof(*rig), GFP_KERNEL);
+	struct rig *rig = ib_alloc_device(rig, device);
 	struct ib_device_ops *ops;
 
 	KUNIT_ASSERT_NOT_NULL(test, rig);
 	init_waitqueue_head(&rig->changed);
-	rig->qp.device = &rig->device;
-	rig->qp.real_qp = &rig->qp;
+	phantom_qp_add(&rig->qp, &rig->device, RIG_QPN);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, rig_free, rig), 0);
 	rig->device.port_data = kunit_kcalloc(test, 2, sizeof(struct ib_port_data), GFP_KERNEL);
 	KUNIT_ASSERT_NOT_NULL(test, rig->device.port_data);
 	rig->device.iw_driver_flags = IW_F_NO_PORT_MAP;

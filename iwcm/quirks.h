@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Where a provider does other than its interface suggests. */
+#ifndef IWCM_QUIRKS_H
+#define IWCM_QUIRKS_H
+
+#include <rdma/iw_cm.h>
+
+/* erdma binds a host socket as siw does, but does not say so. */
+static inline bool iwcm_quirk_uses_host_tcp(const struct ib_device *device)
+{
+	return device->iw_driver_flags & IW_F_NO_PORT_MAP ||
+	       device->ops.driver_id == RDMA_DRIVER_ERDMA;
+}
+
+/* These take no notice of an error from the event handler, and await a reject. */
+static inline bool iwcm_quirk_ignores_refusal(const struct ib_device *device)
+{
+	return device->ops.driver_id == RDMA_DRIVER_IRDMA ||
+	       device->ops.driver_id == RDMA_DRIVER_QEDR;
+}
+
+/* cxgb4 would go on following this pointer whenever the id is listed. */
+static inline void iwcm_quirk_endpoint_freed(struct iw_cm_id *id)
+{
+	if (id->device->ops.driver_id == RDMA_DRIVER_CXGB4)
+		WRITE_ONCE(id->provider_data, NULL);
+}
+
+/*
+ * After a malformed reply siw reports a length for data that it never received,
+ * in a buffer that it may not have allocated.
+ */
+static inline bool iwcm_quirk_has_data(const struct iw_cm_event *event)
+{
+	return !ZERO_OR_NULL_PTR(event->private_data) &&
+	       (!event->status || event->status == -ECONNREFUSED ||
+		event->status == -ECONNRESET);
+}
+
+#endif
