@@ -1,6 +1,7 @@
+#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# shellcheck shell=bash
-# runs: debug ours none
+# runs: distro ours none
+# full: debug ours none
 #
 # The port mapper protocol, with the distribution's iwpmd and with a mock.
 

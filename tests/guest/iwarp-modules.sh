@@ -1,5 +1,5 @@
+#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# shellcheck shell=bash
 # runs: distro ours none
 # boot: own
 #
@@ -14,7 +14,7 @@ iwarp_link 0 iwtest
 must iwarp_cases abandon
 must rmmod rdma_ucm rdma_cm
 check "iw_cm cannot be unloaded while a provider holds an id" not rmmod iw_cm
-must eval 'echo drop 1 >/sys/kernel/debug/iwtest'
+echo drop 1 >/sys/kernel/debug/iwtest || die "the provider held no id"
 check "iw_cm can be unloaded once the provider lets go" rmmod iw_cm
 load_cm
 check_eq "the default backlog is a sysctl" 256 "$(</proc/sys/net/iw_cm/default_backlog)"
@@ -24,7 +24,7 @@ mapfile -t dependants < <(
 	/busybox sed -nE 's,^([^:]*/)?([^:/]*)\.ko[^:]*:.*/(rdma|iw)_cm\.ko.*,\2,p' \
 		"/lib/modules/$(uname -r)/modules.dep"
 )
-check "modules.dep names the consumers" eval '[[ ${dependants[*]} == *nvme-rdma* ]]'
+check "modules.dep names the consumers" grep -q nvme-rdma <<<"${dependants[*]}"
 for module in iw_cxgb4 irdma qedr mlx5_ib "${dependants[@]}"; do
 	check "$module loads" modprobe "$module"
 done

@@ -1,5 +1,5 @@
+#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# shellcheck shell=bash
 # runs: debug ours siw
 #
 # An NVMe-oF target goes down ROUNDS times under a reconnecting host.

@@ -1,5 +1,6 @@
+#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# shellcheck shell=bash
+# runs: distro ours none
 # runs: debug ours none
 #
 # An offload device without iwpmd, played by the test provider.

@@ -1,5 +1,5 @@
+#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# shellcheck shell=bash
 # runs: distro ours none
 #
 # One wildcard listener carries verified data over rxe and siw.

@@ -10,8 +10,22 @@ import threading
 import time
 
 from iwarp_support import (
-    IW_REPLY, PATIENCE, Id, Provider, cleanup, equal, error_of, eventually, kernel_log,
-    pack_address, ports, read, run, setting, tcp_listen, unpack_address,
+    IW_REPLY,
+    PATIENCE,
+    Id,
+    Provider,
+    cleanup,
+    equal,
+    error_of,
+    eventually,
+    kernel_log,
+    pack_address,
+    ports,
+    read,
+    run,
+    setting,
+    tcp_listen,
+    unpack_address,
 )
 
 HERE, SIW = "10.77.0.1", "10.77.1.1"

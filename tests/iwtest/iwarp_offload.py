@@ -10,8 +10,22 @@ import signal
 import socket
 
 from iwarp_support import (
-    AFONLY, IW_CLOSE, IW_DISCONNECT, IW_ESTABLISHED, IW_REPLY, Id, Provider, equal, error_of,
-    guid, namespace, ports, run, setting, tcp_bind, tcp_listen,
+    AFONLY,
+    IW_CLOSE,
+    IW_DISCONNECT,
+    IW_ESTABLISHED,
+    IW_REPLY,
+    Id,
+    Provider,
+    equal,
+    error_of,
+    guid,
+    namespace,
+    ports,
+    run,
+    setting,
+    tcp_bind,
+    tcp_listen,
 )
 
 HERE, HERE6, FAR, PLAIN = "10.77.0.1", "fd77::1", "10.77.1.1", "10.77.2.1"

@@ -12,8 +12,19 @@ import socket
 import struct
 
 from iwarp_support import (
-    PATIENCE, Id, cleanup, equal, error_of, eventually, guid, kernel_log, namespace, ports, read,
-    run, tcp_listen,
+    PATIENCE,
+    Id,
+    cleanup,
+    equal,
+    error_of,
+    eventually,
+    guid,
+    kernel_log,
+    namespace,
+    ports,
+    read,
+    run,
+    tcp_listen,
 )
 
 SIW, RXE, FAR = "10.77.0.1", "10.77.1.1", "10.77.3.1"

@@ -13,12 +13,12 @@ import sys
 import time
 from collections import namedtuple
 
-PATIENCE = int(os.environ.get("PATIENCE", "60"))
+PATIENCE = 60 * int(os.environ.get("SLOWNESS", "1"))
 CLONE_NEWNET = 0x40000000
 PS_TCP = 0x106
-REUSEADDR, AFONLY = 1, 2
-CREATE, DESTROY, BIND, RESOLVE, ROUTE, QUERY, CONNECT, LISTEN, ACCEPT, REJECT, DISCONNECT = range(11)
-GET_EVENT, SET_OPTION = 12, 14
+AFONLY = 2
+BIND, RESOLVE, ROUTE, QUERY, CONNECT, LISTEN, ACCEPT, REJECT, DISCONNECT = range(2, 11)
+CREATE, GET_EVENT, SET_OPTION, MIGRATE = 0, 12, 14, 18
 EVENTS = ("ADDR_RESOLVED", "ADDR_ERROR", "ROUTE_RESOLVED", "ROUTE_ERROR", "CONNECT_REQUEST",
           "CONNECT_RESPONSE", "CONNECT_ERROR", "UNREACHABLE", "REJECTED", "ESTABLISHED",
           "DISCONNECTED", "DEVICE_REMOVAL")
@@ -150,8 +150,8 @@ class Id:
             reply = self.ask(CREATE, 4, lambda at: struct.pack("QQH6x", 1, at, PS_TCP))
             self.handle = struct.unpack("I", reply)[0]
         else:
-            migrate, (old_fd, self.handle) = 18, request
-            self.ask(migrate, 4, lambda at: struct.pack("QII", at, self.handle, old_fd))
+            old_fd, self.handle = request
+            self.ask(MIGRATE, 4, lambda at: struct.pack("QII", at, self.handle, old_fd))
 
     def close(self):
         if self.fd is not None:

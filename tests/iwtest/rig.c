@@ -115,6 +115,18 @@ void rig_reset(struct rig *rig)
 	memset_startat(rig, 0, id);
 }
 
+static const struct ib_device_ops rig_ops = {
+	.iw_get_qp = rig_get_qp,
+	.iw_add_ref = rig_hold_qp,
+	.iw_rem_ref = rig_release_qp,
+	.modify_qp = rig_modify_qp,
+	.iw_connect = rig_connect,
+	.iw_accept = rig_accept,
+	.iw_reject = rig_reject,
+	.iw_create_listen = rig_create_listen,
+	.iw_destroy_listen = rig_destroy_listen,
+};
+
 static void rig_free(void *context)
 {
 	struct rig *rig = context;
@@ -127,7 +139,6 @@ static void rig_free(void *context)
 struct rig *rig_new(struct kunit *test)
 {
 	struct rig *rig = ib_alloc_device(rig, device);
-	struct ib_device_ops *ops;
 
 	KUNIT_ASSERT_NOT_NULL(test, rig);
 	init_waitqueue_head(&rig->changed);
@@ -136,17 +147,7 @@ struct rig *rig_new(struct kunit *test)
 	rig->device.port_data = kunit_kcalloc(test, 2, sizeof(struct ib_port_data), GFP_KERNEL);
 	KUNIT_ASSERT_NOT_NULL(test, rig->device.port_data);
 	rig->device.iw_driver_flags = IW_F_NO_PORT_MAP;
-
-	ops = &rig->device.ops;
-	ops->iw_get_qp = rig_get_qp;
-	ops->iw_add_ref = rig_hold_qp;
-	ops->iw_rem_ref = rig_release_qp;
-	ops->modify_qp = rig_modify_qp;
-	ops->iw_connect = rig_connect;
-	ops->iw_accept = rig_accept;
-	ops->iw_reject = rig_reject;
-	ops->iw_create_listen = rig_create_listen;
-	ops->iw_destroy_listen = rig_destroy_listen;
+	ib_set_device_ops(&rig->device, &rig_ops);
 	return rig;
 }
 

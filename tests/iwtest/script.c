@@ -24,8 +24,6 @@
 #define IWTEST_ORD		3
 #define IWTEST_IRD		5
 
-static char iwtest_greeting[] = "greeting";
-
 static DEFINE_MUTEX(iwtest_mutex);
 static DEFINE_XARRAY_ALLOC1(iwtest_ids);
 static DEFINE_KFIFO(iwtest_lines, char, 65536);
@@ -82,10 +80,12 @@ static int iwtest_drop(unsigned long handle)
 
 static int iwtest_post(struct iw_cm_id *id, struct iw_cm_event *event)
 {
+	char greeting[] = "greeting";
+
 	event->ord = IWTEST_ORD;
 	event->ird = IWTEST_IRD;
-	event->private_data = iwtest_greeting;
-	event->private_data_len = strlen(iwtest_greeting);
+	event->private_data = greeting;
+	event->private_data_len = strlen(greeting);
 	return iwtest_raise(id, event);
 }
 
