@@ -4,7 +4,7 @@
 # librdmacm's datagram and multicast programs.
 #
 # runs: distro ours rxe
-# runs: debug ours rxe
+# full: debug ours rxe
 
 . tests/guest/lib-workloads.sh
 

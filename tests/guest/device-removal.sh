@@ -4,7 +4,8 @@
 # Deleting a device under live connections and listeners, and adding one later.
 #
 # runs: distro ours rxe siw
-# runs: debug ours rxe siw
+# runs: debug ours rxe
+# full: debug ours siw
 
 . tests/guest/lib-workloads.sh
 . tests/guest/lib-nfs.sh

@@ -4,7 +4,7 @@
 # iSCSI over RDMA, with the kernel's own initiator and target.
 #
 # runs: distro ours rxe siw
-# runs: debug ours rxe siw
+# full: debug ours rxe siw
 
 . tests/guest/lib-workloads.sh
 . tests/guest/lib-scsi.sh

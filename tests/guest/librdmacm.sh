@@ -4,7 +4,7 @@
 # The connected example programs of librdmacm.
 #
 # runs: distro ours rxe siw
-# runs: debug ours rxe siw
+# full: debug ours rxe siw
 
 . tests/guest/lib-workloads.sh
 

@@ -4,7 +4,7 @@
 # NFS over RDMA, with the kernel's own client and server.
 #
 # runs: distro ours rxe siw
-# runs: debug ours rxe siw
+# full: debug ours rxe siw
 
 . tests/guest/lib-workloads.sh
 . tests/guest/lib-nfs.sh

@@ -4,7 +4,8 @@
 # NVMe over Fabrics, with the kernel's own host and target.
 #
 # runs: distro ours rxe siw
-# runs: debug ours rxe siw
+# runs: debug ours rxe
+# full: debug ours siw
 
 . tests/guest/lib-workloads.sh
 . tests/guest/lib-nvme.sh

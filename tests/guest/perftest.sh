@@ -4,7 +4,7 @@
 # perftest, connecting through the connection manager. It takes only IPv4 addresses.
 #
 # runs: distro ours rxe siw
-# runs: debug ours rxe siw
+# full: debug ours rxe siw
 
 . tests/guest/lib-workloads.sh
 

@@ -4,7 +4,7 @@
 # The rdmacm tests of rdma-core's own suite.
 #
 # runs: distro ours rxe siw
-# runs: debug ours rxe siw
+# full: debug ours rxe siw
 
 # Debian ships the suite as documentation, some of it compressed.
 must mkdir "$TMPDIR/tests"

@@ -5,7 +5,8 @@
 #
 # runs: distro stock rxe siw
 # runs: distro ours rxe siw
-# runs: debug ours rxe siw
+# runs: debug ours rxe
+# full: debug ours siw
 # compare: tests/harness/same-transcript
 
 . tests/guest/lib-workloads.sh

@@ -5,7 +5,7 @@
 # Not on siw: the target frees a channel on TIMEWAIT_EXIT, which iWARP lacks.
 #
 # runs: distro ours rxe
-# runs: debug ours rxe
+# full: debug ours rxe
 
 . tests/guest/lib-workloads.sh
 . tests/guest/lib-scsi.sh

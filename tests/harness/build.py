@@ -65,7 +65,7 @@ def inputs(files: list[Path], directory: Path | None) -> str:
 
 def make(*arguments: object) -> None:
     # Guests have deadlines; compilers do not.
-    print(run("nice", "-n15", "make", "-s", f"-j{CPUS}", *arguments), end="", file=sys.stderr)
+    print(run("nice", "-n3", "make", "-s", f"-j{CPUS}", *arguments), end="", file=sys.stderr)
 
 
 def kbuild(kernel: Kernel, directory: Path, key: str, *arguments: str) -> list[Path]:
