@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The command table, and the dispatcher that checks and locks what it declares. */
-#include <linux/cleanup.h>
 #include <linux/nospec.h>
 #include <linux/uaccess.h>
 #include <rdma/ib.h>
@@ -15,10 +14,11 @@
  * @response_at: where in the arguments the reply's address is, if @replies
  * @handle_at: where in the arguments the handle is, if @needs_id
  * @replies: it has a reply
- * @needs_id: @run is called with a live id, under endpoint->mutex. It may not
+ * @needs_id: @run is called with a live id, under endpoint->sem. It may not
  *	touch user memory, and leaves any reply in call->out. Commands without
  *	this flag change what a channel owns, so they lock and reply themselves.
  * @needs_device: the id must have a device
+ * @shares_id: endpoint->sem is held shared
  * @holds_handler: @run is called under rdma_lock_handler() too
  * @fetch: reads what the arguments point to, before any lock is taken
  * @run: does the work
@@ -32,6 +32,7 @@ struct ucma_command {
 	bool replies;
 	bool needs_id;
 	bool needs_device;
+	bool shares_id;
 	bool holds_handler;
 	int (*fetch)(struct ucma_call *call);
 	int (*run)(struct ucma_call *call);
@@ -80,6 +81,7 @@ static const struct ucma_command ucma_commands[] = {
 		TAKES(connect), NEEDS_ID(connect),
 		.in_min = ARG_OFFSET(connect, ece),
 		.needs_device = true,
+		.shares_id = true,
 		.run = ucma_cmd_connect,
 	},
 	[RDMA_USER_CM_CMD_LISTEN] = {
@@ -101,6 +103,7 @@ static const struct ucma_command ucma_commands[] = {
 	[RDMA_USER_CM_CMD_DISCONNECT] = {
 		TAKES(disconnect), NEEDS_ID(disconnect),
 		.needs_device = true,
+		.shares_id = true,
 		.run = ucma_cmd_disconnect,
 	},
 	[RDMA_USER_CM_CMD_INIT_QP_ATTR] = {
@@ -168,18 +171,17 @@ static const struct ucma_command ucma_commands[] = {
 /* Copies out as much of a reply as the program has room for. */
 int ucma_command_reply(const struct ucma_call *call, const void *reply, size_t len)
 {
-	/* A fault can last for ever, and device removal needs this mutex. */
+	/* A fault can last for ever, and device removal needs this lock. */
 	if (call->endpoint)
-		lockdep_assert_not_held(&call->endpoint->mutex);
+		lockdep_assert_not_held(&call->endpoint->sem);
 
 	return copy_to_user(call->response, reply, min(len, call->room)) ? -EFAULT : 0;
 }
 
-static int ucma_command_run_locked(const struct ucma_command *command, struct ucma_call *call)
+static int ucma_command_run_live(const struct ucma_command *command, struct ucma_call *call)
 {
 	int err;
 
-	guard(mutex)(&call->endpoint->mutex);
 	call->cm_id = ucma_endpoint_cm_id(call->endpoint);
 	if (IS_ERR(call->cm_id))
 		return PTR_ERR(call->cm_id);
@@ -192,6 +194,23 @@ static int ucma_command_run_locked(const struct ucma_command *command, struct uc
 		err = command->run(call);
 	if (command->holds_handler)
 		rdma_unlock_handler(call->cm_id);
+	return err;
+}
+
+static int ucma_command_run_locked(const struct ucma_command *command, struct ucma_call *call)
+{
+	struct rw_semaphore *sem = &call->endpoint->sem;
+	int err;
+
+	if (command->shares_id) {
+		down_read(sem);
+		err = ucma_command_run_live(command, call);
+		up_read(sem);
+	} else {
+		down_write(sem);
+		err = ucma_command_run_live(command, call);
+		up_write(sem);
+	}
 	return err;
 }
 

@@ -9,10 +9,10 @@
 
 static DEFINE_XARRAY_FLAGS(ucma_endpoints, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 
-/* The mutex is held to the end, so that a second caller also waits for it. */
+/* The lock is held to the end, so that a second caller also waits for it. */
 static void ucma_endpoint_destroy_cm_id(struct ucma_endpoint *endpoint)
 {
-	guard(mutex)(&endpoint->mutex);
+	guard(rwsem_write)(&endpoint->sem);
 	if (endpoint->cm_id)
 		rdma_destroy_id(endpoint->cm_id);
 	endpoint->cm_id = NULL;
@@ -43,7 +43,7 @@ struct ucma_endpoint *ucma_endpoint_alloc(gfp_t gfp)
 		return NULL;
 
 	kref_init(&endpoint->ref);
-	mutex_init(&endpoint->mutex);
+	init_rwsem(&endpoint->sem);
 	spin_lock_init(&endpoint->lock);
 	INIT_LIST_HEAD(&endpoint->memberships);
 	INIT_LIST_HEAD(&endpoint->unread);
@@ -62,7 +62,6 @@ static void ucma_endpoint_free(struct kref *ref)
 	struct ucma_endpoint *endpoint = container_of(ref, struct ucma_endpoint, ref);
 
 	mem_cgroup_put(endpoint->memcg);
-	mutex_destroy(&endpoint->mutex);
 	kfree_rcu(endpoint, rcu);
 }
 
@@ -146,7 +145,7 @@ struct ucma_endpoint *ucma_endpoint_find(struct ucma_channel *channel, u32 handl
 /* Returns the id if a command may use it, or else the command's error. */
 struct rdma_cm_id *ucma_endpoint_cm_id(struct ucma_endpoint *endpoint)
 {
-	lockdep_assert_held(&endpoint->mutex);
+	lockdep_assert_held(&endpoint->sem);
 
 	if (READ_ONCE(endpoint->device_removed))
 		return ERR_PTR(-ENXIO);

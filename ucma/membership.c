@@ -59,7 +59,7 @@ static int ucma_membership_start(struct ucma_membership *membership, u8 join_sta
 {
 	struct rdma_cm_id *cm_id;
 
-	guard(mutex)(&membership->endpoint->mutex);
+	guard(rwsem_read)(&membership->endpoint->sem);
 	cm_id = ucma_endpoint_cm_id(membership->endpoint);
 	if (IS_ERR(cm_id))
 		return PTR_ERR(cm_id);
@@ -73,7 +73,7 @@ static void ucma_membership_stop(struct ucma_membership *membership)
 {
 	struct ucma_endpoint *endpoint = membership->endpoint;
 
-	guard(mutex)(&endpoint->mutex);
+	guard(rwsem_write)(&endpoint->sem);
 	if (!endpoint->cm_id)
 		return;
 	rdma_leave_multicast(endpoint->cm_id, (struct sockaddr *)&membership->group);

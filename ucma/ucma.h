@@ -26,7 +26,10 @@
  *			user copy, which lets a command reply first and commit
  *			afterwards. Handlers and device removal never take it.
  *			Two are taken in address order.
- * endpoint->mutex	The rdma_cm_id: held for every call on it.
+ * endpoint->sem	The rdma_cm_id: held for every call on it. An iWARP
+ *			connect can take minutes, so it holds this shared, as do
+ *			the calls that must not wait for it: disconnect, and join
+ *			with its channel->mutex. All others are exclusive.
  * rdma_lock_handler()	The id's public fields, and endpoint->uid.
  * endpoint->lock	Keeps endpoint->channel steady for a handler.
  * channel->lock	The lists of unread events, and the count of requests.
@@ -38,6 +41,7 @@
 #include <linux/kref.h>
 #include <linux/list.h>
 #include <linux/mutex.h>
+#include <linux/rwsem.h>
 #include <linux/spinlock.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
@@ -57,7 +61,7 @@ struct ucma_endpoint {
 	u64 uid;			/* 0: the program wants no events yet */
 	struct mem_cgroup *memcg;	/* pays for what handlers allocate */
 
-	struct mutex mutex;		/* guards cm_id, and writes to backlog */
+	struct rw_semaphore sem;	/* guards cm_id, and writes to backlog */
 	struct rdma_cm_id *cm_id;
 	int backlog;
 	bool device_removed;		/* set once, by the handler */
@@ -74,10 +78,8 @@ struct ucma_endpoint {
 	int unread_requests;
 	struct list_head unread;
 
-	union {
-		struct work_struct removal_work;
-		struct rcu_head rcu;
-	};
+	struct work_struct removal_work;
+	struct rcu_head rcu;
 };
 
 struct ucma_membership {
