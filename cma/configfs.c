@@ -54,7 +54,13 @@ static struct cma_device *port_dir_get_device(struct port_dir *dir)
 	return dev;
 }
 
-DEFINE_FREE(cma_device, struct cma_device *, if (_T) cma_device_put(_T))
+static void device_put_if_found(struct cma_device *dev)
+{
+	if (dev)
+		cma_device_put(dev);
+}
+
+DEFINE_FREE(cma_device, struct cma_device *, device_put_if_found(_T))
 
 static ssize_t default_roce_mode_show(struct config_item *item, char *page)
 {

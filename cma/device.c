@@ -231,8 +231,8 @@ static void client_remove(struct ib_device *device, void *data)
 
 	/* Whoever already had a reference may still attach an id. */
 	for (;;) {
-		wait_event(dev->removal_wait, (id = device_pop_id(dev)) ||
-					      !refcount_read(&dev->users));
+		wait_event(dev->removal_wait,
+			   (id = device_pop_id(dev)) || !refcount_read(&dev->users));
 		if (!id)
 			break;
 		device_tell_id(dev, id);

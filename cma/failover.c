@@ -34,10 +34,13 @@ static int failover_notify(struct notifier_block *block, unsigned long event,
 
 	for_each_cma_device(dev) {
 		spin_lock(&dev->lock);
-		list_for_each_entry(id, &dev->ids, dev_node)
-			if (net_eq(cma_id_net(id), dev_net(bond)) &&
-			    data_race(cma_link(&id->ep)->bound_dev_if) == bond->ifindex)
+		list_for_each_entry(id, &dev->ids, dev_node) {
+			/* Only a filter: the mail is checked under the state mutex. */
+			int ifindex = data_race(cma_link(&id->ep)->bound_dev_if);
+
+			if (ifindex == bond->ifindex && net_eq(cma_id_net(id), dev_net(bond)))
 				cma_mailbox_post(id, CMA_MAIL_FAILOVER);
+		}
 		spin_unlock(&dev->lock);
 	}
 	return NOTIFY_OK;

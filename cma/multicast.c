@@ -65,7 +65,7 @@ int rdma_join_multicast(struct rdma_cm_id *cm_id, struct sockaddr *addr,
 	    !id->dev || (id->state != CMA_BOUND && id->state != CMA_ADDR_KNOWN))
 		return -EINVAL;
 	if (!id->ep.transport->join)
-		return -EOPNOTSUPP;
+		return -ENOSYS;
 	if (membership_find(id, &group))
 		return -EADDRINUSE;
 

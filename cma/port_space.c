@@ -15,15 +15,11 @@ static const struct cma_port_space port_spaces[] = {
 
 static_assert(ARRAY_SIZE(port_spaces) == CMA_NR_PORT_SPACES);
 
-#define for_each_port_space(space) \
-	for (const struct cma_port_space *space = port_spaces; \
-	     space < port_spaces + CMA_NR_PORT_SPACES; space++)
-
 const struct cma_port_space *cma_port_space(u64 ps)
 {
-	for_each_port_space(space)
-		if (space->ps == ps)
-			return space;
+	for (int i = 0; i < CMA_NR_PORT_SPACES; i++)
+		if (port_spaces[i].ps == ps)
+			return &port_spaces[i];
 	return NULL;
 }
 
@@ -46,7 +42,8 @@ const struct cma_port_space *cma_port_space_select(enum rdma_ucm_port_space ps,
 
 	mask = be64_to_cpu(addr->ib.sib_sid_mask) & ~SADDR_SID_PORT_MASK;
 	wanted = be64_to_cpu(addr->ib.sib_sid) & mask;
-	for_each_port_space(space) {
+	for (int i = 0; i < CMA_NR_PORT_SPACES; i++) {
+		const struct cma_port_space *space = &port_spaces[i];
 		u64 prefix = (u64)space->ps << SERVICE_PS_SHIFT;
 
 		if (!space->af_ib || (ps != RDMA_PS_IB && ps != space->ps) ||

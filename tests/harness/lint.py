@@ -12,7 +12,8 @@ from . import build, kernels, packages
 from .host import CACHE, CPUS, TOP, WORK, Failure, attempt, ensure, locked, run, say
 
 # ENOSYS: the character device's ABI answers an unknown command with it.
-CHECKPATCH_IGNORES = "ENOSYS"
+# MACRO_ARG_REUSE: no iterator macro can do without.
+CHECKPATCH_IGNORES = "ENOSYS,MACRO_ARG_REUSE"
 
 
 def complaints(*command: object) -> str:
