@@ -25,6 +25,7 @@ demo:
 
 test:
 	@scripts/host-tools guest test
+	@cd tests && /usr/bin/python3 -B -m unittest --quiet harness.selftest
 	@tests/run $(guest_options) $(if $(DEVICE),--device $(DEVICE)) \
 		$(if $(filter-out 0,$(FULL)),--full) $(foreach name,$(T),'$(name)')
 

@@ -75,7 +75,7 @@ reconnected() {
 no_ids() { [[ ! $(rdma resource show cm_id) ]]; }
 
 DATA=$TMPDIR/data
-DATA_BLOCKS=8
+DATA_BLOCKS=$((8 / SLOWNESS))
 
 new_data() { must dd if=/dev/urandom of="$DATA" bs=128K count=$DATA_BLOCKS status=none; }
 

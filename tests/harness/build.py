@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import kernels
-from .host import CACHE, CPUS, TOP, WORK, digest, ensure, fingerprint, locked, run, say
+from .host import CACHE, CPUS, TOP, WORK, Failure, digest, ensure, fingerprint, locked, run, say
 from .kernels import Kernel
 
 PRODUCT = ("rdma_cm", "iw_cm", "rdma_ucm")
@@ -58,7 +58,7 @@ def inputs(files: list[Path], directory: Path | None) -> str:
             return True
         if file.parts[0] in EXTRAS:
             return directory is not None and file.suffix == ".h"
-        return file.suffix != ".rst" and file.suffix != ".md"
+        return file.suffix not in (".rst", ".md")
 
     return fingerprint(TOP / file for file in files if matters(file))
 
@@ -82,14 +82,13 @@ def modules(kernel: Kernel, only: Sequence[str] | None = None) -> list[Path]:
     """Build the product, and the test and sample modules under the paths in only."""
     tree = WORK / kernel.name
     files = sources()
-    built = []
     with locked(tree / "build"):
         ensure(tree / "Kbuild", kernel.key, lambda: clean(tree))
         mirror(tree, files)
-        flags = [f"KCPPFLAGS=-I{tree}/include"]
-        if Path("Kbuild") in files:
-            built += kbuild(kernel, tree, inputs(files, None))
-            flags.append(f"KBUILD_EXTRA_SYMBOLS={tree}/Module.symvers")
+        built = kbuild(kernel, tree, inputs(files, None))
+        if missing := set(PRODUCT) - {module.stem for module in built}:
+            raise Failure(f"the build made no {min(missing)}.ko")
+        flags = f"KCPPFLAGS=-I{tree}/include", f"KBUILD_EXTRA_SYMBOLS={tree}/Module.symvers"
         for directory in directories(files, "Kbuild", only):
             if kernel.name == "debug" or not directory.is_relative_to(DEBUG_ONLY):
                 built += kbuild(kernel, tree / directory, inputs(files, directory), *flags)

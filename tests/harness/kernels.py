@@ -167,7 +167,7 @@ def debug() -> Kernel:
         run("nice", "-n15", "make", f"-j{CPUS}", *debug_flags(), *targets, cwd=tree)
 
     def build() -> None:
-        say("building the debug kernel: about 40 CPU minutes, once")
+        say("building the debug kernel: once, for about 20 minutes on two cores")
         ensure(tree, source, lambda: extract_source(tree))
         run("make", "tinyconfig", cwd=tree)
         run("scripts/kconfig/merge_config.sh", "-m", ".config", FRAGMENT, cwd=tree)

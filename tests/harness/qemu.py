@@ -154,9 +154,9 @@ class Guest:
 
     def expected(self, name: str) -> Path:
         """The file from which the guest must have loaded a module of the connection manager."""
-        stock = self.kernel.modules / f"kernel/drivers/infiniband/core/{name}.ko"
-        ours = (module for module in self.modules if module.stem == name and self.cm == "ours")
-        return next(ours, stock)
+        if self.cm == "stock":
+            return self.kernel.modules / f"kernel/drivers/infiniband/core/{name}.ko"
+        return next(module for module in self.modules if module.stem == name)
 
     def prepare(self, index: int) -> None:
         shutil.rmtree(self.directory, ignore_errors=True)

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from . import build, kernels, packages, qemu, scenarios
-from .host import TOP, Failure, attempt, say
+from .host import TOP, attempt, say
 from .results import Report, judge
 from .scenarios import Run
 
@@ -27,7 +27,6 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--device", default="", type=str.lower)
     parser.add_argument("--build", metavar="DIR,...", type=lambda text: text.split(","),
                         help="of tests/, samples/ and siw, build only these")
-    parser.add_argument("--partial", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--full", action="store_true", help="add the runs too slow for CI")
     parser.add_argument("-j", "--jobs", type=int, choices=(1, 2), default=qemu.SLOTS,
                         help="guests at a time for each kernel")
@@ -71,9 +70,6 @@ class Session:
         first = runs[0]
         kernel = kernels.get(first.kernel)
         modules = build.modules(kernel, self.options.build)
-        missing = set(build.PRODUCT) - {module.stem for module in modules}
-        if missing and first.cm != "stock" and not self.options.partial:
-            raise Failure(f"the build made no {min(missing)}.ko")
         job = [". tests/harness/batch.sh",
                *(f"run_scenario {run.name} {run.device} {run.timeout * kernel.slowness}"
                  for run in runs),
