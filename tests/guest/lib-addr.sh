@@ -22,7 +22,7 @@ call() {
 	[[ $REPLY == ok ]] || die "set-up: $*: $REPLY"
 }
 
-next_event() { probe event "$1" 30000; }
+next_event() { probe event "$1" $((30000 * SLOWNESS)); }
 
 # await ID EVENT: a step of the set-up.
 await() {
@@ -98,7 +98,7 @@ field() {
 # stack_link SOURCE DESTINATION [OWNER]: the IP stack's choice, in the probe's
 # words. OWNER is the interface of a local destination.
 stack_link() {
-	local src=${1%\%*} dst=${2%\%*} query route netdev gateway
+	local src=${1%\%*} dst=${2%\%*} query route interface gateway
 	local index own far scope=0 reach=direct
 	query=("$dst")
 	[[ $src == any ]] || query+=(from "$src")
@@ -109,13 +109,13 @@ stack_link() {
 	field via "$route"
 	gateway=$FIELD
 	field dev "$route"
-	netdev=${3:-$FIELD}
-	read -r index <"/sys/class/net/$netdev/ifindex"
-	read -r own <"/sys/class/net/$netdev/address"
+	interface=${3:-$FIELD}
+	read -r index <"/sys/class/net/$interface/ifindex"
+	read -r own <"/sys/class/net/$interface/address"
 	if [[ $route == local* ]]; then
 		far=$own
 	else
-		field lladdr "$(ip neighbour show to "${gateway:-$dst}" dev "$netdev" nud all)"
+		field lladdr "$(ip neighbour show to "${gateway:-$dst}" dev "$interface" nud all)"
 		far=$FIELD
 	fi
 	[[ $src != fe80:* ]] || scope=$index
