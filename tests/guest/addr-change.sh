@@ -4,7 +4,7 @@
 # The routing table's say in incoming requests, and links that change under ids.
 #
 # runs: distro ours rxe
-# runs: debug ours rxe
+# full: debug ours rxe
 
 . tests/guest/lib-addr.sh
 

@@ -4,7 +4,7 @@
 # Resolution on IPoIB, and behind a gateway there, where a daemon gives the GID.
 #
 # runs: distro ours vhca
-# runs: debug ours vhca
+# full: debug ours vhca
 
 . tests/guest/lib-addr.sh
 . tests/vhca/fabric.sh

@@ -4,7 +4,7 @@
 # The resolver chooses what "ip route get" and "ip neigh" show.
 #
 # runs: distro ours rxe
-# runs: debug ours rxe
+# full: debug ours rxe
 
 . tests/guest/lib-addr.sh
 

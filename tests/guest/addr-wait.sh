@@ -10,9 +10,6 @@
 
 FOREVER_MS=18446744073709551615
 
-# has_state ADDRESS STATE
-has_state() { [[ $(ip neighbour show to "$1" nud all) == *$2* ]]; }
-
 # check_next_hop NAME ID MAC
 check_next_hop() {
 	next_event "$2"
@@ -42,7 +39,7 @@ for net in 10.78.1. fd78:1::; do
 	check_quiet "${net}50: the longest timeout outlasts the others" 1
 
 	# The far end announces nothing, so only a new solicitation finds it.
-	must wait_for has_state "${net}50" FAILED
+	must ip neighbour change "${net}50" dev cable1 nud failed
 	must ip -n far address add "${net}50" dev far1 nodad 2>/dev/null
 	check_next_hop "${net}50: a failed neighbour is solicited again" 1 "$FAR_MAC"
 	call resolve 3 any "${net}50" 0
