@@ -152,6 +152,7 @@ static void arrival_use_gids(struct arrival *arrival, struct cma_endpoint *liste
 	if (!path) {
 		request->local = *cma_src(listener);
 		memset(&request->peer, 0, sizeof(request->peer));
+		request->peer.family = AF_IB;
 		return;
 	}
 

@@ -11,6 +11,8 @@ static void iwarp_describe(struct rdma_conn_param *param, const struct iw_cm_eve
 {
 	param->private_data = event->private_data;
 	param->private_data_len = event->private_data_len;
+	if (event->status)
+		return;
 	param->initiator_depth = event->ird;
 	param->responder_resources = event->ord;
 }
