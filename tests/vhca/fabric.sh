@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2119,SC2120
 #
 # The virtual InfiniBand fabric, for a guest script that has tests/guest/lib.sh.
 #
@@ -104,19 +104,26 @@ fabric_is_quiet() {
 # Removal waits for ib_sa to leave every group, which takes half a minute
 # unless the subnet administrator is there to answer.
 teardown_fabric() {
+	[[ -d /sys/module/vhca ]] || return 0
 	set_switches
-	must rmmod ib_ipoib
-	must ip netns delete far
+	rmmod ib_ipoib
+	ip netns delete far
 	wait_for fabric_is_quiet
 	stop_opensm
 	must rmmod vhca
 }
 
-# set_switches [NAME=VALUE...]: the others return to 0. The filter changes only
-# while no fault is on, provided that it is named first.
+# set_switches [NAME=VALUE...]: the others return to 0. Name the filter first.
 set_switches() {
 	local setting
 	for setting in {drop,duplicate,delay_ms,hold,class,method,attribute}=0 "$@" matched=0; do
 		echo "${setting#*=}" >"$SWITCHES/${setting%=*}"
 	done
+}
+
+# Prints in hexadecimal, one a line, the packets matched since set_switches.
+captured_packets() {
+	local count
+	read -r count <"$SWITCHES/matched"
+	((count)) && /busybox xxd -p -c 256 -l $((count * 256)) "$SWITCHES/captured"
 }

@@ -7,6 +7,8 @@
 
 #include "vhca.h"
 
+#define VHCA_CAPTURES	16
+
 static struct {
 	/* Which packets; zero matches any. */
 	u8 class;
@@ -19,12 +21,12 @@ static struct {
 	bool hold;
 	/* What was seen. */
 	u32 matched;
-	u8 last[IB_MGMT_MAD_SIZE];
+	u8 captured[VHCA_CAPTURES][IB_MGMT_MAD_SIZE];	/* a ring */
 } faults;
 
-static struct debugfs_blob_wrapper vhca_faults_last = {
-	.data = faults.last,
-	.size = sizeof(faults.last),
+static struct debugfs_blob_wrapper vhca_faults_captured = {
+	.data = faults.captured,
+	.size = sizeof(faults.captured),
 };
 
 static struct dentry *vhca_faults_dir;
@@ -72,8 +74,9 @@ void vhca_faults_carry(struct vhca_packet *packet)
 {
 	lockdep_assert_held(&vhca_lock);
 	if (vhca_faults_match(packet)) {
+		memcpy(faults.captured[faults.matched % VHCA_CAPTURES],
+		       packet->data, IB_MGMT_MAD_SIZE);
 		faults.matched++;
-		memcpy(faults.last, packet->data, sizeof(faults.last));
 
 		if (faults.drop) {
 			faults.drop--;
@@ -124,7 +127,7 @@ void vhca_faults_init(void)
 	debugfs_create_file_unsafe("hold", 0600, dir, NULL,
 				   &vhca_faults_hold_fops);
 	debugfs_create_u32("matched", 0600, dir, &faults.matched);
-	debugfs_create_blob("last", 0400, dir, &vhca_faults_last);
+	debugfs_create_blob("captured", 0400, dir, &vhca_faults_captured);
 	vhca_faults_dir = dir;
 }
 

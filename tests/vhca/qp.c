@@ -138,23 +138,30 @@ static int vhca_qp_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 
 static bool vhca_qp_attr_valid(const struct ib_qp_attr *attr, int mask)
 {
-#define WITHIN(bit, field, min, max) \
-	(!(mask & (bit)) || in_range32(attr->field, min, (max) - (min) + 1))
-	return WITHIN(IB_QP_PORT, port_num, VHCA_PORT, VHCA_PORT) &&
-	       WITHIN(IB_QP_AV, ah_attr.port_num, VHCA_PORT, VHCA_PORT) &&
-	       WITHIN(IB_QP_AV, ah_attr.type, RDMA_AH_ATTR_TYPE_IB,
-		      RDMA_AH_ATTR_TYPE_IB) &&
-	       WITHIN(IB_QP_PKEY_INDEX, pkey_index, 0, VHCA_PKEYS - 1) &&
-	       WITHIN(IB_QP_PATH_MTU, path_mtu, IB_MTU_256, VHCA_MTU) &&
-	       WITHIN(IB_QP_DEST_QPN, dest_qp_num, 0, IB_QPN_MASK) &&
-	       WITHIN(IB_QP_TIMEOUT, timeout, 0, 31) &&
-	       WITHIN(IB_QP_MIN_RNR_TIMER, min_rnr_timer, 0, 31) &&
-	       WITHIN(IB_QP_RETRY_CNT, retry_cnt, 0, 7) &&
-	       WITHIN(IB_QP_RNR_RETRY, rnr_retry, 0, 7) &&
-	       WITHIN(IB_QP_MAX_QP_RD_ATOMIC, max_rd_atomic, 0, VHCA_RD_ATOMIC) &&
-	       WITHIN(IB_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0,
-		      VHCA_RD_ATOMIC);
-#undef WITHIN
+	const struct {
+		int bit;
+		u32 value, min, max;
+	} limits[] = {
+		{ IB_QP_PORT, attr->port_num, VHCA_PORT, VHCA_PORT },
+		{ IB_QP_AV, attr->ah_attr.port_num, VHCA_PORT, VHCA_PORT },
+		{ IB_QP_AV, attr->ah_attr.type, RDMA_AH_ATTR_TYPE_IB, RDMA_AH_ATTR_TYPE_IB },
+		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, VHCA_PKEYS - 1 },
+		{ IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, VHCA_MTU },
+		{ IB_QP_DEST_QPN, attr->dest_qp_num, 0, IB_QPN_MASK },
+		{ IB_QP_TIMEOUT, attr->timeout, 0, 31 },
+		{ IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, 31 },
+		{ IB_QP_RETRY_CNT, attr->retry_cnt, 0, 7 },
+		{ IB_QP_RNR_RETRY, attr->rnr_retry, 0, 7 },
+		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, VHCA_RD_ATOMIC },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, VHCA_RD_ATOMIC },
+	};
+	unsigned int n;
+
+	for (n = 0; n < ARRAY_SIZE(limits); n++)
+		if ((mask & limits[n].bit) && (limits[n].value < limits[n].min ||
+					       limits[n].value > limits[n].max))
+			return false;
+	return true;
 }
 
 static void vhca_qp_set_attr(struct ib_qp_attr *to,
