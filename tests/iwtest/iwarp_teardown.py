@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Take an NVMe-oF target down again and again under a host that keeps reconnecting.
 
-Arguments: the address, the number of rounds and a seed. A fifth of the rounds end with
-the controller live and I/O under way; the others end at a random point of its set-up.
+Arguments: the address, the number of rounds and a seed. A tenth of the rounds end with
+a controller live and I/O under way; the others end at a random point of a set-up.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ import sys
 import threading
 import time
 
-from iwarp_support import cleanup, equal, eventually, read, run, write
+from iwarp_support import PATIENCE, cleanup, equal, eventually, read, run, setting, write
 
 ADDRESS, ROUNDS, SEED = (sys.argv.pop(1) for _ in range(3))
 NQN = "nqn.2014-08.org.example:teardown"
@@ -22,6 +22,10 @@ SUBSYSTEM = f"/sys/kernel/config/nvmet/subsystems/{NQN}"
 PORT = "/sys/kernel/config/nvmet/ports/1"
 LINK = f"{PORT}/subsystems/{NQN}"
 BLOCK = 4096
+# Each pauses for a second between attempts, which the others fill.
+CONTROLLERS = 3
+# While it connects, the host notices a lost connection only by this timeout.
+ADMIN_TIMEOUT = "/sys/module/nvme_core/parameters/admin_timeout"
 
 
 def configure(directory, **attributes):
@@ -44,27 +48,29 @@ def delete_controllers():
         write(path, 1)
 
 
-def keep_a_controller():
-    """The host gives up for good if the target turns it away while going down."""
-    if not states():
-        write("/dev/nvme-fabrics", f"transport=rdma,traddr={ADDRESS},trsvcid=4420,nqn={NQN},"
-              "nr_io_queues=1,queue_size=16,reconnect_delay=1,ctrl_loss_tmo=-1")
+def keep_controllers():
+    """The host gives one up for good if the target turns it away while going down."""
+    for _ in range(len(os.listdir("/sys/class/nvme")), CONTROLLERS):
+        with setting(ADMIN_TIMEOUT, PATIENCE):
+            write("/dev/nvme-fabrics", f"transport=rdma,traddr={ADDRESS},trsvcid=4420,nqn={NQN},"
+                  "nr_io_queues=1,queue_size=16,reconnect_delay=1,ctrl_loss_tmo=-1,"
+                  "duplicate_connect")
 
 
-def is_live():
-    keep_a_controller()
-    return states() == ["live"] and glob.glob("/dev/nvme*n1")
+def await_live(enough):
+    began = time.monotonic()
+
+    def is_live():
+        # A slow machine needs longer for its commands.
+        write(ADMIN_TIMEOUT, 1 + int(time.monotonic() - began) // 5)
+        keep_controllers()
+        return states().count("live") >= enough and glob.glob("/dev/nvme*n1")
+
+    eventually(is_live)
 
 
 def tcp_sockets():
     return int(read("/proc/net/sockstat").split("TCP: inuse")[1].split()[0])
-
-
-def is_connecting():
-    if tcp_sockets() > 1:
-        return True
-    keep_a_controller()
-    return False
 
 
 def block_survives(data):
@@ -98,26 +104,27 @@ def test_the_target_goes_down_under_a_reconnecting_host():
     configure(PORT, addr_trtype="rdma", addr_adrfam="ipv4", addr_traddr=ADDRESS, addr_trsvcid=4420)
     cleanup.callback(lambda: os.path.islink(LINK) and os.unlink(LINK))
     cleanup.callback(delete_controllers)
+    cleanup.enter_context(setting(ADMIN_TIMEOUT, 1))
 
-    set_up_time = 0.0
     for number in range(int(ROUNDS)):
         os.symlink(SUBSYSTEM, LINK)
-        eventually(is_connecting)
-        if number % 5:
-            time.sleep(chance.uniform(0, set_up_time))
+        keep_controllers()
+        eventually(lambda: tcp_sockets() > 1)
+        if number % 10:
+            time.sleep(chance.uniform(0, 0.6) ** 2)
         else:
-            began = time.monotonic()
-            eventually(is_live)
-            set_up_time = time.monotonic() - began
+            await_live(1)
+            write(ADMIN_TIMEOUT, 1)
             if not io or not io.is_alive():
                 io = check_in_background(chance.randbytes(BLOCK), verdicts)
         os.unlink(LINK)
-        eventually(lambda: states() != ["live"] and not tcp_sockets())
-        if number % 10 == 9:
+        eventually(lambda: not tcp_sockets())
+        if number % 25 == 24:
             print(f"# {number + 1} rounds, {time.monotonic():.0f} s after boot", flush=True)
 
     os.symlink(SUBSYSTEM, LINK)
-    eventually(is_live)
+    await_live(CONTROLLERS)
+    write(ADMIN_TIMEOUT, PATIENCE)
     io.join()
     verdicts.append(block_survives(chance.randbytes(BLOCK)))
     equal(set(verdicts), {True})
