@@ -14,7 +14,7 @@
 #include "ucm.h"
 
 #define SEND(fd, name, body, out) \
-	ucm_command(fd, RDMA_USER_CM_CMD_##name, body, sizeof(*(body)), out)
+	ucm_command(fd, RDMA_USER_CM_CMD_##name, &(body), sizeof(body), out)
 
 union ucm_addr ucm_ip(const char *text, unsigned int port)
 {
@@ -106,7 +106,7 @@ int ucm_get_event(int fd, struct rdma_ucm_event_resp *event, int timeout_ms)
 
 	if (ready <= 0)
 		return ready ? -errno : -ETIMEDOUT;
-	return SEND(fd, GET_EVENT, &cmd, sizeof(*event));
+	return SEND(fd, GET_EVENT, cmd, sizeof(*event));
 }
 
 int ucm_create(int fd, __u16 ps, __u8 qp_type, __u64 uid, struct ucm_id *id)
@@ -116,7 +116,7 @@ int ucm_create(int fd, __u16 ps, __u8 qp_type, __u64 uid, struct ucm_id *id)
 	};
 
 	id->fd = fd;
-	return SEND(fd, CREATE_ID, &cmd, sizeof(id->handle));
+	return SEND(fd, CREATE_ID, cmd, sizeof(id->handle));
 }
 
 static int release(struct ucm_id id, __u32 command, __u32 *events_reported)
@@ -141,7 +141,7 @@ int ucm_migrate(struct ucm_id *id, int new_fd, __u32 *events_reported)
 		.response = (uintptr_t)(events_reported ?: &unwanted),
 		.id = id->handle, .fd = id->fd,
 	};
-	int ret = SEND(new_fd, MIGRATE_ID, &cmd, sizeof(unwanted));
+	int ret = SEND(new_fd, MIGRATE_ID, cmd, sizeof(unwanted));
 
 	if (!ret)
 		id->fd = new_fd;
@@ -155,7 +155,7 @@ int ucm_set_option(struct ucm_id id, int level, int name, const void *value, siz
 		.level = level, .optname = name, .optlen = len,
 	};
 
-	return SEND(id.fd, SET_OPTION, &cmd, 0);
+	return SEND(id.fd, SET_OPTION, cmd, 0);
 }
 
 int ucm_bind(struct ucm_id id, const union ucm_addr *addr)
@@ -164,14 +164,14 @@ int ucm_bind(struct ucm_id id, const union ucm_addr *addr)
 		.id = id.handle, .addr_size = ucm_addr_size(addr), .addr = addr->storage,
 	};
 
-	return SEND(id.fd, BIND, &cmd, 0);
+	return SEND(id.fd, BIND, cmd, 0);
 }
 
 int ucm_listen(struct ucm_id id, __u32 backlog)
 {
 	struct rdma_ucm_listen cmd = { .id = id.handle, .backlog = backlog };
 
-	return SEND(id.fd, LISTEN, &cmd, 0);
+	return SEND(id.fd, LISTEN, cmd, 0);
 }
 
 int ucm_resolve_addr(struct ucm_id id, const union ucm_addr *src, const union ucm_addr *dst,
@@ -186,14 +186,14 @@ int ucm_resolve_addr(struct ucm_id id, const union ucm_addr *src, const union uc
 		cmd.src_size = ucm_addr_size(src);
 		cmd.src_addr = src->storage;
 	}
-	return SEND(id.fd, RESOLVE_ADDR, &cmd, 0);
+	return SEND(id.fd, RESOLVE_ADDR, cmd, 0);
 }
 
 int ucm_resolve_route(struct ucm_id id, __u32 timeout_ms)
 {
 	struct rdma_ucm_resolve_route cmd = { .id = id.handle, .timeout_ms = timeout_ms };
 
-	return SEND(id.fd, RESOLVE_ROUTE, &cmd, 0);
+	return SEND(id.fd, RESOLVE_ROUTE, cmd, 0);
 }
 
 int ucm_connect(struct ucm_id id, const struct rdma_ucm_conn_param *param,
@@ -204,7 +204,7 @@ int ucm_connect(struct ucm_id id, const struct rdma_ucm_conn_param *param,
 	cmd.conn_param.valid = 1;
 	if (ece)
 		cmd.ece = *ece;
-	return SEND(id.fd, CONNECT, &cmd, 0);
+	return SEND(id.fd, CONNECT, cmd, 0);
 }
 
 int ucm_accept(struct ucm_id id, __u64 uid, const struct rdma_ucm_conn_param *param,
@@ -218,7 +218,7 @@ int ucm_accept(struct ucm_id id, __u64 uid, const struct rdma_ucm_conn_param *pa
 	}
 	if (ece)
 		cmd.ece = *ece;
-	return SEND(id.fd, ACCEPT, &cmd, 0);
+	return SEND(id.fd, ACCEPT, cmd, 0);
 }
 
 int ucm_reject(struct ucm_id id, const void *data, __u8 len, __u8 reason)
@@ -227,21 +227,21 @@ int ucm_reject(struct ucm_id id, const void *data, __u8 len, __u8 reason)
 
 	if (len)
 		memcpy(cmd.private_data, data, len);
-	return SEND(id.fd, REJECT, &cmd, 0);
+	return SEND(id.fd, REJECT, cmd, 0);
 }
 
 int ucm_disconnect(struct ucm_id id)
 {
 	struct rdma_ucm_disconnect cmd = { .id = id.handle };
 
-	return SEND(id.fd, DISCONNECT, &cmd, 0);
+	return SEND(id.fd, DISCONNECT, cmd, 0);
 }
 
 int ucm_notify(struct ucm_id id, __u32 event)
 {
 	struct rdma_ucm_notify cmd = { .id = id.handle, .event = event };
 
-	return SEND(id.fd, NOTIFY, &cmd, 0);
+	return SEND(id.fd, NOTIFY, cmd, 0);
 }
 
 int ucm_init_qp_attr(struct ucm_id id, __u32 qp_state, struct ib_uverbs_qp_attr *attr)
@@ -250,14 +250,14 @@ int ucm_init_qp_attr(struct ucm_id id, __u32 qp_state, struct ib_uverbs_qp_attr 
 		.response = (uintptr_t)attr, .id = id.handle, .qp_state = qp_state,
 	};
 
-	return SEND(id.fd, INIT_QP_ATTR, &cmd, sizeof(*attr));
+	return SEND(id.fd, INIT_QP_ATTR, cmd, sizeof(*attr));
 }
 
 int ucm_query_route(struct ucm_id id, struct rdma_ucm_query_route_resp *route)
 {
 	struct rdma_ucm_query cmd = { .response = (uintptr_t)route, .id = id.handle };
 
-	return SEND(id.fd, QUERY_ROUTE, &cmd, sizeof(*route));
+	return SEND(id.fd, QUERY_ROUTE, cmd, sizeof(*route));
 }
 
 int ucm_query(struct ucm_id id, __u32 option, void *response, size_t size)
@@ -266,7 +266,7 @@ int ucm_query(struct ucm_id id, __u32 option, void *response, size_t size)
 		.response = (uintptr_t)response, .id = id.handle, .option = option,
 	};
 
-	return SEND(id.fd, QUERY, &cmd, size);
+	return SEND(id.fd, QUERY, cmd, size);
 }
 
 int ucm_join(struct ucm_id id, const union ucm_addr *addr, __u16 flags, __u64 uid,
@@ -278,7 +278,7 @@ int ucm_join(struct ucm_id id, const union ucm_addr *addr, __u16 flags, __u64 ui
 	};
 
 	group->fd = id.fd;
-	return SEND(id.fd, JOIN_MCAST, &cmd, sizeof(group->handle));
+	return SEND(id.fd, JOIN_MCAST, cmd, sizeof(group->handle));
 }
 
 int ucm_leave(struct ucm_id group, __u32 *events_reported)
