@@ -70,6 +70,9 @@ static int point_open(struct cma_listener *listener, struct cma_device *dev,
 	point->ep.id.ps = model->id.ps;
 	point->ep.id.qp_type = model->id.qp_type;
 	point->ep.id.route.addr = model->id.route.addr;
+	/* A wildcard is listed with no destination at all. */
+	if (!model->id.port_num)
+		point->ep.id.route.addr.dst_addr.ss_family = AF_UNSPEC;
 	point->ep.listing.phase = cma_state_phase(CMA_LISTENING);
 	point->ep.owner = listener->id;
 	point->ep.transport = transport;
