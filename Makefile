@@ -4,6 +4,7 @@
 # make demo                               rping and NFS on them, in a guest
 # make test [T=<scenario>] [KERNEL=distro|debug] [DEVICE=rxe|siw] [CM=stock] [FULL=1]
 # make shell [KERNEL=debug] [CM=stock]    a prompt in a guest
+# make soak-iwarp                         500 NVMe-oF teardowns on siw
 # make lint
 #
 # Documentation/testing.rst has the details.
@@ -12,7 +13,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 guest_options = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(CM),--cm $(CM))
 
-.PHONY: modules clean demo test shell lint
+.PHONY: modules clean demo test soak-iwarp shell lint
 
 modules clean:
 	$(if $(wildcard $(KDIR)/Makefile),,$(error no kernel build directory at $(KDIR): \
@@ -28,6 +29,11 @@ test:
 	@cd tests && /usr/bin/python3 -B -m unittest --quiet harness.selftest
 	@tests/run $(guest_options) $(if $(DEVICE),--device $(DEVICE)) \
 		$(if $(filter-out 0,$(FULL)),--full) $(foreach name,$(T),'$(name)')
+
+soak-iwarp:
+	@scripts/host-tools guest test
+	@scripts/guest --kernel debug --timeout 1800 --build none -- \
+		'ROUNDS=500; . tests/guest/iwarp-nvme-teardown.sh'
 
 shell:
 	@scripts/host-tools guest test

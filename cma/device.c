@@ -190,12 +190,13 @@ static struct cma_id *device_pop_id(struct cma_device *dev)
 {
 	struct cma_id *id;
 
-	guard(spinlock)(&dev->lock);
+	spin_lock(&dev->lock);
 	id = list_first_entry_or_null(&dev->ids, struct cma_id, dev_node);
 	if (id) {
 		list_del_init(&id->dev_node);
 		cma_id_get(id);
 	}
+	spin_unlock(&dev->lock);
 	return id;
 }
 

@@ -135,7 +135,7 @@ static struct membership *multicast_take_news(struct cma_id *id, int *status)
 {
 	struct membership *member;
 
-	guard(spinlock_irqsave)(&id->atomic_lock);
+	lockdep_assert_held(&id->atomic_lock);
 	member = list_first_entry_or_null(&id->groups_with_news, struct membership,
 					  news_node);
 	if (!member)
@@ -158,8 +158,11 @@ static struct membership *multicast_take_news(struct cma_id *id, int *status)
 
 bool cma_multicast_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 {
-	struct membership *member = multicast_take_news(id, &event->status);
+	struct membership *member;
 
+	spin_lock_irq(&id->atomic_lock);
+	member = multicast_take_news(id, &event->status);
+	spin_unlock_irq(&id->atomic_lock);
 	if (!member)
 		return false;
 

@@ -43,22 +43,28 @@ static struct {
 
 static struct iwcm_daemon iwcm_mapper_daemon(void)
 {
-	guard(spinlock)(&iwcm_mapper.lock);
-	return iwcm_mapper.daemon;
+	struct iwcm_daemon daemon;
+
+	spin_lock(&iwcm_mapper.lock);
+	daemon = iwcm_mapper.daemon;
+	spin_unlock(&iwcm_mapper.lock);
+	return daemon;
 }
 
 static void iwcm_mapper_set_daemon(const struct iwcm_daemon *daemon)
 {
-	guard(spinlock)(&iwcm_mapper.lock);
+	spin_lock(&iwcm_mapper.lock);
 	iwcm_mapper.daemon = *daemon;
+	spin_unlock(&iwcm_mapper.lock);
 }
 
 void iwcm_mapper_heard(u32 seq)
 {
-	guard(spinlock)(&iwcm_mapper.lock);
+	spin_lock(&iwcm_mapper.lock);
 	iwcm_mapper.heard_at = jiffies;
 	WRITE_ONCE(iwcm_mapper.last_seq, seq);
 	WRITE_ONCE(iwcm_mapper.silent, false);
+	spin_unlock(&iwcm_mapper.lock);
 }
 
 u32 iwcm_mapper_last_seq(void)
@@ -69,11 +75,15 @@ u32 iwcm_mapper_last_seq(void)
 /* A daemon that is only busy has been answering others. */
 static bool iwcm_mapper_fell_silent(void)
 {
-	guard(spinlock)(&iwcm_mapper.lock);
+	bool silent;
+
+	spin_lock(&iwcm_mapper.lock);
 	if (!time_in_range_open(jiffies, iwcm_mapper.heard_at,
 				iwcm_mapper.heard_at + IWCM_MAPPER_SILENCE))
 		WRITE_ONCE(iwcm_mapper.silent, true);
-	return iwcm_mapper.silent;
+	silent = iwcm_mapper.silent;
+	spin_unlock(&iwcm_mapper.lock);
+	return silent;
 }
 
 static int iwcm_mapper_open(struct iwcm_question *question, u8 op)
