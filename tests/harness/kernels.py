@@ -5,7 +5,6 @@ import functools
 import lzma
 import re
 import shutil
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,23 +15,17 @@ from .host import CACHE, CPUS, TOP, Failure, digest, ensure, run, say
 SERIES = "6.12"
 NAMES = ("distro", "debug")
 FRAGMENT = TOP / "tests/kernel/debug.config"
-# Under emulation most of a debug guest's time goes to KASAN checking the other checkers,
-# the tick, page tables and paths. Code that touches a module's objects stays instrumented:
-# locks, timers, work, wait queues, lists and the rest.
-WITHOUT_KASAN = {
-    "arch/x86/kernel": "dumpstack dumpstack_64 stacktrace unwind_frame",
-    "arch/x86/mm": "fault tlb",
-    "fs": "dcache namei",
-    "kernel": "context_tracking extable softirq stacktrace",
-    "kernel/module": "main tree_lookup",
-    "kernel/locking": "lockdep",
-    "kernel/rcu": "tree update",
-    "kernel/sched": "build_policy core fair",
-    "kernel/time": "clockevents hrtimer tick-sched timekeeping vsyscall",
-    "kernel/trace": "trace_events trace_preemptirq",
-    "lib": "debugobjects maple_tree",
-    "mm": "filemap kmemleak memory page_alloc rmap",
-}
+# KASAN and UBSAN cover the RDMA stack, its consumers, the network stack, and the
+# primitives to which a module hands its objects. With them on the rest of the kernel
+# (lockdep, the scheduler, page faults), a guest is too slow to be of use under emulation.
+SANITIZED = """
+    drivers/infiniband/% drivers/net/% drivers/nvme/% drivers/target/% fs/configfs/%
+    net/8021q/% net/core/% net/ipv4/% net/ipv6/% net/netlink/% net/rds/% net/sunrpc/%
+    kernel/locking/mutex% kernel/locking/rwsem.o kernel/locking/spinlock_debug.o
+    kernel/notifier.o kernel/sched/build_utility.o kernel/time/timer.o kernel/workqueue.o
+    lib/idr.o lib/kobject.o lib/kunit/% lib/list_debug.o lib/nlattr.o lib/rhashtable.o
+    lib/usercopy.o lib/vsprintf.o lib/xarray.o mm/util.o
+""".split()
 
 
 @dataclass(frozen=True)
@@ -145,26 +138,23 @@ def options_not_taken(config: str) -> list[str]:
                 else option not in lines)]
 
 
-def debug_flags() -> list[str]:
-    directories = defaultdict(list)
-    for directory, stems in WITHOUT_KASAN.items():
-        for stem in stems.split():
-            directories[stem].append(directory)
+def compile_debug(tree: Path) -> None:
+    # From the environment, so that a directory's own Makefile can still say no.
+    choice = f"$(if $(filter {' '.join(SANITIZED)},$@),,n)"
     # Our build reads ib_core's layout from BTF; one file's DWARF is enough to make it.
-    return ["CFLAGS_nldev.o=-g",
-            *(f"KASAN_SANITIZE_{stem}.o=$(if $(filter {' '.join(places)},$(obj)),n)"
-              for stem, places in directories.items())]
+    run("env", f"KASAN_SANITIZE={choice}", f"UBSAN_SANITIZE={choice}", "nice", "-n15",
+        "make", f"-j{CPUS}", "CFLAGS_nldev.o=-g", "bzImage", "modules", cwd=tree)
+    for name in ("drivers/infiniband/core/ib_cm.ko", "kernel/workqueue.o"):
+        if "__asan_load" not in run("nm", tree / name):
+            raise Failure(f"the debug kernel's {name} was built without KASAN")
 
 
 def debug() -> Kernel:
     tree = CACHE / f"debug-{SERIES}"
     modules = CACHE / f"debug-{SERIES}-modules"
     source = packages.pinned(f"linux-source-{SERIES}")
-    key = digest(source, requested_options())
+    key = digest(source, requested_options(), SANITIZED)
     image = tree / "arch/x86/boot/bzImage"
-
-    def make(*targets: str) -> None:
-        run("nice", "-n15", "make", f"-j{CPUS}", *debug_flags(), *targets, cwd=tree)
 
     def build() -> None:
         say("building the debug kernel: once, for about 20 minutes on two cores")
@@ -174,12 +164,11 @@ def debug() -> Kernel:
         run("make", "olddefconfig", cwd=tree)
         if lost := options_not_taken((tree / ".config").read_text()):
             raise Failure(f"the debug kernel's configuration did not take: {', '.join(lost)}")
-        make("bzImage", "modules")
+        compile_debug(tree)
         run("pahole", "-J", tree / "drivers/infiniband/core/ib_core.ko")
         copy_modules(tree, modules)
 
     ensure(modules, key, build)
-    ensure(image, digest(key, debug_flags()), lambda: make("bzImage"))
     release = (tree / "include/config/kernel.release").read_text().strip()
     return Kernel("debug", release, image, tree, modules, key)
 
