@@ -51,9 +51,15 @@ static int send_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
 int glue_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
 		 const struct rdma_ucm_ece *ece)
 {
-	struct ib_cm_id *cm_id = ib_create_cm_id(ep->id.device, glue_event, ep);
+	struct ib_cm_id *cm_id;
 	int err;
 
+	/* No packet can go there, and trying stops all of rxe's management traffic. */
+	if (rdma_protocol_roce(ep->id.device, ep->id.port_num) &&
+	    saddr_is_zero(cma_dst(ep)))
+		return -ENETUNREACH;
+
+	cm_id = ib_create_cm_id(ep->id.device, glue_event, ep);
 	if (IS_ERR(cm_id))
 		return PTR_ERR(cm_id);
 
