@@ -7,8 +7,15 @@
 
 . tests/guest/lib-workloads.sh
 
+# rping does not end after a failed connect.
 is_unreachable() {
-	[[ $(timeout 20 rping -c -I "$1" -a "$2" -C 1 2>&1) == *"rdma_connect: Network is unreachable"* ]]
+	local status
+	rping -c -I "$1" -a "$2" -C 1 >"$TMPDIR/errors$1" 2>&1 &
+	wait_for grep -qs "rdma_connect: Network is unreachable" "$TMPDIR/errors$1"
+	status=$?
+	kill -KILL $!
+	wait $! 2>/dev/null
+	return $status
 }
 
 setup_device
