@@ -28,6 +28,4 @@ check "modules.dep names the consumers" grep -q nvme-rdma <<<"${dependants[*]}"
 for module in iw_cxgb4 irdma qedr mlx5_ib "${dependants[@]}"; do
 	check "$module loads" modprobe "$module"
 done
-for module in "${CM_MODULES[@]}"; do
-	check "$module is still ours" is_expected_module "$module"
-done
+check "the connection manager is still ours" load_cm
