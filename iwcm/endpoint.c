@@ -6,6 +6,7 @@
 
 #include "endpoint.h"
 #include "port.h"
+#include "quirks.h"
 
 void iwcm_ep_put(struct iwcm_ep *ep)
 {
@@ -88,7 +89,7 @@ void iwcm_ep_settle_qp(struct iwcm_ep *ep)
 	} else if (qp && ep->phase == IWCM_OPEN && ep->progress.close_wanted) {
 		move = true;
 		ep->phase = IWCM_CLOSING;
-		if (!ep->progress.close_abruptly)
+		if (!ep->progress.close_abruptly && !iwcm_quirk_close_loses_reads(qp))
 			attr.qp_state = IB_QPS_SQD;
 	}
 	spin_unlock_irq(&ep->lock);

@@ -19,6 +19,15 @@ static inline bool iwcm_quirk_ignores_refusal(const struct ib_device *device)
 	       device->ops.driver_id == RDMA_DRIVER_QEDR;
 }
 
+/*
+ * siw drops its socket at once either way, but only the error state flushes the
+ * RDMA reads that a kernel consumer may be waiting for.
+ */
+static inline bool iwcm_quirk_close_loses_reads(const struct ib_qp *qp)
+{
+	return qp->device->ops.driver_id == RDMA_DRIVER_SIW && !qp->uobject;
+}
+
 /* cxgb4 would go on following this pointer whenever the id is listed. */
 static inline void iwcm_quirk_endpoint_freed(struct iw_cm_id *id)
 {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# full: debug ours siw
+# runs: debug ours siw
 #
 # An NVMe-oF target goes down ROUNDS times under a reconnecting host.
 
