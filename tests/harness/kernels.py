@@ -138,6 +138,19 @@ def options_not_taken(config: str) -> list[str]:
                 else option not in lines)]
 
 
+def mend_siw(tree: Path) -> None:
+    """siw's socket callbacks take a lock that softirqs also take, with those enabled.
+
+    lockdep would report that in any long run on siw, and then stop checking.
+    """
+    for name in ("siw_cm.c", "siw_qp.c"):
+        file = tree / "drivers/infiniband/sw/siw" / name
+        text, count = re.subn(r"\b(read_(?:un)?lock)(?=\(&sk->sk_callback_lock\))", r"\1_bh",
+                              file.read_text())
+        if count:
+            file.write_text(text)
+
+
 def compile_debug(tree: Path) -> None:
     # From the environment, so that a directory's own Makefile can still say no.
     choice = f"$(if $(filter {' '.join(SANITIZED)},$@),,n)"
@@ -159,6 +172,7 @@ def debug() -> Kernel:
     def build() -> None:
         say("building the debug kernel: once, for about 20 minutes on two cores")
         ensure(tree, source, lambda: extract_source(tree))
+        mend_siw(tree)
         run("make", "tinyconfig", cwd=tree)
         run("scripts/kconfig/merge_config.sh", "-m", ".config", FRAGMENT, cwd=tree)
         run("make", "olddefconfig", cwd=tree)
