@@ -47,6 +47,10 @@ nvme_across() {
 	nvme_stop
 }
 
+# ucmatose's server sends first, and siw fails a connect whose reply has data behind it.
+MESSAGES=2
+[[ $DEVICE != siw ]] || MESSAGES=0
+
 declare -A HOST=([ours]=1 [stock]=2)
 
 must mkdir "$PEER"
@@ -68,8 +72,8 @@ for side in ours stock; do
 			says 3 'server ping data' rping -s -a "$address" -C 3 -vV -- \
 			rping_client "$address"
 		across "ucmatose to $address" $side 7471 \
-			says 1 '^return status 0' ucmatose -b "$address" -c 2 -C 2 -- \
-			says 1 '^return status 0' ucmatose -s "$address" -c 2 -C 2
+			says 1 '^return status 0' ucmatose -b "$address" -c 2 -C $MESSAGES -- \
+			says 1 '^return status 0' ucmatose -s "$address" -c 2 -C $MESSAGES
 		if [[ $DEVICE == rxe ]]; then
 			across "udaddy to $address" $side 7174 \
 				says 1 '^data transfers complete' udaddy -b "$address" -C 2 -- \

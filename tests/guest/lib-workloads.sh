@@ -22,6 +22,12 @@ says() {
 	return 1
 }
 
+# A prefix for a program that loses a race against its peer unless it is held back:
+# it pauses after each command to the connection manager.
+# shellcheck disable=SC2034
+HELD_BACK=(strace -f -o /dev/null -P /dev/infiniband/rdma_cm -e trace=write
+	-e "inject=write:delay_exit=$((50000 * SLOWNESS))")
+
 has_ended() { ! kill -0 "$1" 2>/dev/null; }
 
 serving_or_ended() { listening "$1" || has_ended "$2"; }

@@ -9,8 +9,10 @@
 . tests/guest/lib-workloads.sh
 
 ucmatose_pair() {
-	local verdict='^(data transfers complete|test complete|return status 0)'
-	pair 7471 says 3 "$verdict" ucmatose -b "$1" -c 2 -C 2 "${@:2}" -- \
+	local verdict='^(data transfers complete|test complete|return status 0)' prefix=()
+	# The server sends first, and siw fails a connect whose reply has data behind it.
+	[[ $DEVICE != siw ]] || prefix=("${HELD_BACK[@]}")
+	pair 7471 says 3 "$verdict" "${prefix[@]}" ucmatose -b "$1" -c 2 -C 2 "${@:2}" -- \
 		says 3 "$verdict" ucmatose -s "$1" -c 2 -C 2 "${@:2}"
 }
 

@@ -12,9 +12,10 @@
 # Giving a transport the address that it already has makes it reconnect.
 force_reconnect() {
 	local file
-	for file in /sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma/dstaddr; do
-		# That of an earlier mount may be on its way out.
-		echo "$1" 2>/dev/null >"$file"
+	for file in /sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma/xprt_info; do
+		# Not the server's back channel, on which the write crashes sunrpc.
+		# And that of an earlier mount may be on its way out.
+		! grep -qsx "dst_port=$NFS_PORT" "$file" || echo "$1" 2>/dev/null >"${file%/*}/dstaddr"
 	done
 }
 

@@ -8,10 +8,12 @@
 
 . tests/guest/lib-workloads.sh
 
-# A row of results begins with the size and the number of iterations.
+# A row of results begins with the size and the number of iterations. After their
+# handshake the client connects again without waiting for the server to listen again.
 perftest_pair() {
 	local command=("$1" -R -F -d "$IBDEV" -s 4096 -n 20) row='^ *4096 +20 '
-	pair 18515 says 1 "$row" "${command[@]}" -- says 1 "$row" "${command[@]}" "$2"
+	pair 18515 says 1 "$row" "${command[@]}" -- \
+		says 1 "$row" "${HELD_BACK[@]}" "${command[@]}" "$2"
 }
 
 setup_device
