@@ -32,8 +32,7 @@ test:
 
 soak-iwarp:
 	@scripts/host-tools guest test
-	@scripts/guest --kernel debug --timeout 1800 --build none -- \
-		'ROUNDS=500; . tests/guest/iwarp-nvme-teardown.sh'
+	@tests/run --full iwarp-soak
 
 shell:
 	@scripts/host-tools guest test

@@ -21,7 +21,7 @@ check_eq "the default backlog is a sysctl" 256 "$(</proc/sys/net/iw_cm/default_b
 check_eq "iwpmd's first message would load iw_cm" iw_cm "$(modprobe -R rdma-netlink-subsys-2)"
 
 mapfile -t dependants < <(
-	/busybox sed -nE 's,^([^:]*/)?([^:/]*)\.ko[^:]*:.*/(rdma|iw)_cm\.ko.*,\2,p' \
+	/busybox sed -nE '/updates\/[^ ]*:/d; s,^([^:]*/)?([^:/]*)\.ko[^:]*:.*/(rdma|iw)_cm\.ko.*,\2,p' \
 		"/lib/modules/$(uname -r)/modules.dep"
 )
 check "modules.dep names the consumers" grep -q nvme-rdma <<<"${dependants[*]}"
