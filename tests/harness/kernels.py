@@ -26,6 +26,14 @@ SANITIZED = """
     lib/idr.o lib/kobject.o lib/kunit/% lib/list_debug.o lib/nlattr.o lib/rhashtable.o
     lib/usercopy.o lib/vsprintf.o lib/xarray.o mm/util.o
 """.split()
+# Faults of siw's own that would fail runs at random, whichever the connection manager.
+SIW_FIXES = (
+    # Softirqs take this lock too. lockdep reports that, and then stops checking.
+    (r"\b(read_(?:un)?lock)(?=\(&sk->sk_callback_lock\))", r"\1_bh"),
+    # An accept replies before the QP has the socket, and a quick peer's data goes unread.
+    (r"(?<=\n\n)(?=\trv = siw_send_mpareqrep\(cep, params->private_data,\n)",
+     "\tif (!wait_for_peer_rts)\n\t\tsiw_qp_socket_assoc(cep, qp);\n"),
+)
 
 
 @dataclass(frozen=True)
@@ -113,6 +121,15 @@ def distro() -> Kernel:
     return Kernel("distro", release, root / f"boot/vmlinuz-{release}", kdir, modules, digest(pins))
 
 
+def mend_siw(source: Path) -> None:
+    for name in ("siw_cm.c", "siw_qp.c"):
+        text = before = (source / name).read_text()
+        for pattern, replacement in SIW_FIXES:
+            text = re.sub(pattern, replacement, text)
+        if text != before:
+            (source / name).write_text(text)
+
+
 def with_siw(kernel: Kernel) -> Path:
     """Debian does not ship siw: build it from the source of the same kernel."""
     tree = CACHE / f"siw-{SERIES}"
@@ -120,10 +137,11 @@ def with_siw(kernel: Kernel) -> Path:
     def build() -> None:
         say("building siw")
         extract_source(tree, "drivers/infiniband/sw/siw", strip=5)
+        mend_siw(tree)
         run("make", f"-j{CPUS}", "-C", kernel.kdir, f"M={tree}", "CONFIG_RDMA_SIW=m",
             "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
 
-    return ensure(tree, kernel.key, build) / "siw.ko"
+    return ensure(tree, digest(kernel.key, SIW_FIXES), build) / "siw.ko"
 
 
 def requested_options() -> list[str]:
@@ -136,19 +154,6 @@ def options_not_taken(config: str) -> list[str]:
     return [option for option in requested_options()
             if (f"\n{option.split()[1]}=" in config if option.startswith("#")
                 else option not in lines)]
-
-
-def mend_siw(tree: Path) -> None:
-    """siw's socket callbacks take a lock that softirqs also take, with those enabled.
-
-    lockdep would report that in any long run on siw, and then stop checking.
-    """
-    for name in ("siw_cm.c", "siw_qp.c"):
-        file = tree / "drivers/infiniband/sw/siw" / name
-        text, count = re.subn(r"\b(read_(?:un)?lock)(?=\(&sk->sk_callback_lock\))", r"\1_bh",
-                              file.read_text())
-        if count:
-            file.write_text(text)
 
 
 def compile_debug(tree: Path) -> None:
@@ -172,7 +177,7 @@ def debug() -> Kernel:
     def build() -> None:
         say("building the debug kernel: once, for about 20 minutes on two cores")
         ensure(tree, source, lambda: extract_source(tree))
-        mend_siw(tree)
+        mend_siw(tree / "drivers/infiniband/sw/siw")
         run("make", "tinyconfig", cwd=tree)
         run("scripts/kconfig/merge_config.sh", "-m", ".config", FRAGMENT, cwd=tree)
         run("make", "olddefconfig", cwd=tree)
