@@ -32,6 +32,8 @@ stop() {
 
 node() { iscsiadm -m node -T $IQN -p "$portal" -I iser "$@"; }
 
+only_listeners() { ! rdma resource show cm_id | grep -qv 'state LISTEN'; }
+
 exercise() {
 	local portal
 	portal=$(bracketed "$1"):3260
@@ -48,6 +50,8 @@ exercise() {
 	check "$1: data reads back" round_trip "$DISK"
 	check "$1: the target has the data" holds_data /dev/ram0
 	check "$1: logs out" node --logout
+	# isert reads its portal for every event, even after it has freed it.
+	must wait_for only_listeners
 	must rmdir "$GROUP/np/$portal"
 	check "$1: no id is left" wait_for no_ids
 }
@@ -56,6 +60,7 @@ setup_device
 trap stop EXIT
 serve
 echo "InitiatorName=$IQN-initiator" >/etc/iscsi/initiatorname.iscsi
-must iscsid
+# If it disconnects before rxe has acknowledged the logout reply, the target warns.
+must chrt --idle 0 iscsid
 exercise "$ADDR4"
 exercise "$ADDR6"
