@@ -171,7 +171,7 @@ def debug() -> Kernel:
     tree = CACHE / f"debug-{SERIES}"
     modules = CACHE / f"debug-{SERIES}-modules"
     source = packages.pinned(f"linux-source-{SERIES}")
-    key = digest(source, requested_options(), SANITIZED)
+    key = digest(source, requested_options(), SANITIZED, SIW_FIXES)
     image = tree / "arch/x86/boot/bzImage"
 
     def build() -> None:
