@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB) */
+/*
+ * Hawser's generic netlink family. It answers for the socket's network
+ * namespace. An attribute that does not apply, is not known, or is not for the
+ * asker to see is left out. "Admin" means CAP_NET_ADMIN over the namespace.
+ */
+#ifndef _UAPI_RDMA_HAWSER_NETLINK_H
+#define _UAPI_RDMA_HAWSER_NETLINK_H
+
+#define HAWSER_GENL_NAME	"hawser"
+#define HAWSER_GENL_VERSION	1
+
+/* Carries HAWSER_CMD_EVENT and HAWSER_CMD_FAILURE. Joining it needs admin. */
+#define HAWSER_GENL_MONITOR	"monitor"
+
+#define HAWSER_KILL_MAX		4096
+
+enum hawser_command {
+	HAWSER_CMD_UNSPEC,
+
+	/*
+	 * Dump; one message an id: COOKIE, STATE, AGE_MS, LOCAL, PEER, PORT_SPACE,
+	 * QP_TYPE, QPN, IFNAME, DEVICE, DEVICE_PORT, TRANSPORT, OWNER, TOS,
+	 * WIRE_PORT, REASON, and for a listener BACKLOG and PENDING.
+	 */
+	HAWSER_CMD_ID,
+
+	/*
+	 * Dump of recent failures, oldest first; without admin, only those of the
+	 * asker's own ids. Each has REASON, STATUS, AGE_MS, COUNT, COOKIE, LOCAL,
+	 * PEER, PORT_SPACE, IFNAME, DEVICE, DEVICE_PORT, OWNER, and the facts that
+	 * <rdma/hawser_reason.h> names.
+	 */
+	HAWSER_CMD_FAILURE,
+
+	/*
+	 * Takes PEER, LOCAL or both, and perhaps IFINDEX. Without PEER it asks
+	 * what a bind to LOCAL would find. Sends no packet, and records nothing.
+	 * The reply has LOCAL, PEER, IFNAME, OTHER_ADDR (the gateway), DEVICE,
+	 * DEVICE_PORT, TRANSPORT, GID, GID_INDEX and ROCE_VERSION as far as it
+	 * got; if a step failed, also REASON, STATUS and that reason's facts.
+	 */
+	HAWSER_CMD_ROUTE,
+
+	/* The reply has many of REASON_COUNTER, STATE_COUNTER and LATENCY. */
+	HAWSER_CMD_STATS,
+
+	/*
+	 * Admin. Disconnects those of COOKIES that are connected. The reply has
+	 * the COOKIES of these, unless there were none.
+	 */
+	HAWSER_CMD_KILL,
+
+	/* Notification only: what HAWSER_CMD_ID has, with EVENT and STATUS. */
+	HAWSER_CMD_EVENT,
+};
+
+enum hawser_attr {
+	HAWSER_A_UNSPEC,
+	HAWSER_A_PAD,
+	HAWSER_A_COOKIE,		/* u64: names an id until the module is unloaded */
+	HAWSER_A_COOKIES,		/* up to HAWSER_KILL_MAX of u64 */
+	HAWSER_A_STATE,			/* string */
+	HAWSER_A_AGE_MS,		/* u64: in that state; since the last such failure */
+	HAWSER_A_LOCAL,			/* sockaddr_in, sockaddr_in6 or sockaddr_ib */
+	HAWSER_A_PEER,			/* likewise */
+	HAWSER_A_OTHER_ADDR,		/* likewise */
+	HAWSER_A_PORT_SPACE,		/* u32: enum rdma_ucm_port_space */
+	HAWSER_A_QP_TYPE,		/* u32: enum ib_uverbs_qp_type */
+	HAWSER_A_QPN,			/* u32 */
+	HAWSER_A_IFINDEX,		/* u32: in a question, as HAWSER_OPT_INTERFACE */
+	HAWSER_A_IFNAME,		/* string */
+	HAWSER_A_OTHER_IFNAME,		/* string */
+	HAWSER_A_DEVICE,		/* string */
+	HAWSER_A_DEVICE_PORT,		/* u32 */
+	HAWSER_A_TRANSPORT,		/* string: infiniband, roce or iwarp */
+	HAWSER_A_GID,			/* 16 bytes */
+	HAWSER_A_GID_INDEX,		/* u32 */
+	HAWSER_A_ROCE_VERSION,		/* u32 */
+	HAWSER_A_OWNER,			/* nest: MODULE, or UID with perhaps PID and COMM */
+	HAWSER_A_HOLDER,		/* likewise */
+	HAWSER_A_MODULE,		/* string */
+	HAWSER_A_UID,			/* u32 */
+	HAWSER_A_PID,			/* u32: for admin and that user; not in notifications */
+	HAWSER_A_COMM,			/* string of any bytes: for admin and that user */
+	HAWSER_A_BACKLOG,		/* u32; left out if there is no limit */
+	HAWSER_A_PENDING,		/* u32 */
+	HAWSER_A_TOS,			/* u32 */
+	HAWSER_A_WIRE_PORT,		/* u32 */
+	HAWSER_A_EVENT,			/* string */
+	HAWSER_A_REASON,		/* u32: enum hawser_reason */
+	HAWSER_A_STATUS,		/* s32: a negative errno, or a code from the wire */
+	HAWSER_A_COUNT,			/* u64; of a failure, its repeats with any source port */
+	HAWSER_A_CALL,			/* string: the function that failed */
+	HAWSER_A_DETAIL,		/* string: STATUS in words */
+	HAWSER_A_VALUE,			/* u32 */
+	HAWSER_A_LIMIT,			/* u32 */
+	HAWSER_A_ELAPSED_MS,		/* u32 */
+	HAWSER_A_REASON_COUNTER,	/* nest: REASON, COUNT */
+	HAWSER_A_STATE_COUNTER,		/* nest: STATE, COUNT of entries, VALUE: ids in it now */
+	HAWSER_A_LATENCY,		/* nest: PHASE, SUM_NS, and each BUCKET in order */
+	HAWSER_A_PHASE,			/* string: address, route, connect, answer, confirm */
+	HAWSER_A_SUM_NS,		/* u64 */
+	HAWSER_A_BUCKET,		/* nest: its own COUNT; BOUND_NS, but for the last */
+	HAWSER_A_BOUND_NS,		/* u64: the longest time in the bucket */
+
+	__HAWSER_A_COUNT,
+	HAWSER_A_MAX = __HAWSER_A_COUNT - 1
+};
+
+#endif /* _UAPI_RDMA_HAWSER_NETLINK_H */

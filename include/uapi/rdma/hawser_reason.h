@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB) */
+/* Why something failed, was refused or was dropped. */
+#ifndef _UAPI_RDMA_HAWSER_REASON_H
+#define _UAPI_RDMA_HAWSER_REASON_H
+
+/*
+ * Numbers and names are for ever: add only at the end. A comment names the
+ * HAWSER_A_* facts that a reason has beyond those of every failure.
+ */
+#define HAWSER_REASONS(R)							\
+	R(NONE, "none")								\
+	/* Any call */								\
+	R(WRONG_STATE, "wrong-state")		/* CALL, STATE */		\
+	R(BAD_ARGUMENT, "bad-argument")		/* CALL */			\
+	R(BAD_COMMAND, "bad-command")		/* VALUE: its number */		\
+	R(UNSUPPORTED, "unsupported")		/* CALL */			\
+	R(NO_MEMORY, "no-memory")		/* CALL */			\
+	R(TRANSPORT_ERROR, "transport-error")	/* CALL, unless an event */	\
+	/* Binding */								\
+	R(ADDRESS_NOT_LOCAL, "address-not-local")				\
+	R(NO_SCOPE, "no-scope")							\
+	R(NO_INTERFACE, "no-interface")		/* VALUE: its index */		\
+	R(PORT_PRIVILEGED, "port-privileged")	/* LIMIT: first free to all */	\
+	R(PORT_IN_USE, "port-in-use")		/* HOLDER, OTHER_ADDR: its */	\
+	R(PORT_HELD_BY_TCP, "port-held-by-tcp")					\
+	R(PORTS_EXHAUSTED, "ports-exhausted")	/* VALUE to LIMIT: the range */	\
+	/* Resolving */								\
+	R(NO_ROUTE, "no-route")							\
+	R(WRONG_INTERFACE, "wrong-interface")	/* OTHER_IFNAME: the route's */	\
+	R(NEIGHBOUR_SILENT, "neighbour-silent")	/* OTHER_ADDR, ELAPSED_MS */	\
+	R(GATEWAY_UNRESOLVED, "gateway-unresolved")				\
+	R(NO_RDMA_DEVICE, "no-rdma-device")					\
+	R(DEVICE_IN_OTHER_NETNS, "device-in-other-netns")			\
+	R(NO_GID, "no-gid")			/* VALUE: RoCE version */	\
+	R(NO_PATH, "no-path")							\
+	/* Connecting */							\
+	R(DATA_TOO_LONG, "data-too-long")	/* CALL, VALUE, LIMIT */	\
+	R(QP_FAILED, "qp-failed")		/* CALL */			\
+	R(NOBODY_LISTENS, "nobody-listens")					\
+	R(PEER_REJECTED, "peer-rejected")	/* DETAIL */			\
+	R(PEER_GAVE_UP, "peer-gave-up")		/* DETAIL */			\
+	R(PEER_SILENT, "peer-silent")		/* ELAPSED_MS, VALUE: tries */	\
+	R(BAD_REPLY, "bad-reply")						\
+	R(DEADLINE_PASSED, "deadline-passed")	/* STATE, LIMIT: in ms */	\
+	/* Refusing a request */						\
+	R(BAD_REQUEST, "bad-request")						\
+	R(TARGET_UNKNOWN, "target-unknown")					\
+	R(REVERSE_ROUTE, "reverse-route")	/* OTHER_IFNAME, if routed */	\
+	R(LISTENER_ON_OTHER_ADDRESS, "listener-on-other-address") /* HOLDER, OTHER_ADDR */ \
+	R(LISTENER_ON_OTHER_INTERFACE, "listener-on-other-interface") /* HOLDER, OTHER_IFNAME */ \
+	R(LISTENER_IN_OTHER_NETNS, "listener-in-other-netns")			\
+	R(PEER_NOT_LOCAL, "peer-not-local")					\
+	R(WRONG_QP_TYPE, "wrong-qp-type")	/* VALUE: asked, LIMIT: ours */	\
+	R(BACKLOG_FULL, "backlog-full")		/* LIMIT */			\
+	R(OWNER_REJECTED, "owner-rejected")					\
+	R(OWNER_ABANDONED, "owner-abandoned")					\
+	R(OWNER_DIED, "owner-died")						\
+	/* Later */								\
+	R(DISCONNECT_UNANSWERED, "disconnect-unanswered")			\
+	R(NEIGHBOUR_MOVED, "neighbour-moved")					\
+	R(JOIN_FAILED, "join-failed")		/* OTHER_ADDR: the group */	\
+	R(KILLED, "killed")			/* HOLDER: by whom */		\
+	R(DEVICE_REMOVED, "device-removed")					\
+	R(REMOVAL_WAITING, "removal-waiting")	/* STATE, ELAPSED_MS */
+
+#define HAWSER_REASON_ENUMERATOR(id, name) HAWSER_REASON_##id,
+
+enum hawser_reason {
+	HAWSER_REASONS(HAWSER_REASON_ENUMERATOR)
+	HAWSER_NR_REASONS
+};
+
+#endif /* _UAPI_RDMA_HAWSER_REASON_H */
