@@ -63,19 +63,20 @@ def inputs(files: list[Path], directory: Path | None) -> str:
     return fingerprint(TOP / file for file in files if matters(file))
 
 
-def make(*arguments: object) -> None:
+def make(*arguments: object, toolchain: Sequence[str] = ()) -> None:
     # Guests have deadlines; compilers do not.
-    print(run("nice", "-n3", "make", "-s", f"-j{CPUS}", *arguments), end="", file=sys.stderr)
+    print(run("nice", "-n3", *toolchain, "make", "-s", f"-j{CPUS}", *arguments), end="",
+          file=sys.stderr)
 
 
 def kbuild(kernel: Kernel, directory: Path, key: str, *arguments: str) -> list[Path]:
     def build() -> None:
         say(f"building {directory.relative_to(WORK)}")
         make("-C", kernel.kdir, f"M={directory}", "CONFIG_DEBUG_INFO_BTF_MODULES=", *arguments,
-             "modules")
+             "modules", toolchain=kernel.toolchain)
 
     order = ensure(directory / "modules.order", key, build)
-    return [Path(line).with_suffix(".ko") for line in order.read_text().split()]
+    return [(directory / line).with_suffix(".ko") for line in order.read_text().split()]
 
 
 def modules(kernel: Kernel, only: Sequence[str] | None = None) -> list[Path]:
@@ -92,7 +93,7 @@ def modules(kernel: Kernel, only: Sequence[str] | None = None) -> list[Path]:
         for directory in directories(files, "Kbuild", only):
             if kernel.name == "debug" or not directory.is_relative_to(DEBUG_ONLY):
                 built += kbuild(kernel, tree / directory, inputs(files, directory), *flags)
-    if kernel.name == "distro" and (only is None or "siw" in only):
+    if kernel.name != "debug" and (only is None or "siw" in only):
         built.append(kernels.with_siw(kernel))
     return built
 

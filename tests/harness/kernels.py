@@ -9,12 +9,19 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import packages
+from . import packages, suites
 from .host import CACHE, CPUS, TOP, Failure, digest, ensure, run, say
 
 SERIES = "6.12"
-NAMES = ("distro", "debug")
+# Where each series comes from: the host's own sources, or a release and its additions.
+SUITES: dict[str, tuple[str, ...]] = {
+    SERIES: (), "6.1": ("bookworm",), "7.3": ("trixie", "trixie-backports")}
+COMPILERS = {"6.1": "gcc-12", "7.3": "gcc-14"}
+OTHERS = tuple(COMPILERS)
+NAMES = ("distro", "debug", *OTHERS)
 FRAGMENT = TOP / "tests/kernel/debug.config"
+# A third of a distribution's modules, which would only slow down unpacking and depmod.
+NO_HARDWARE = re.compile(r"kernel/(sound|drivers/(gpu|media|iio|comedi|staging|net/wireless))/")
 # KASAN and UBSAN cover the RDMA stack, its consumers, the network stack, and the
 # primitives to which a module hands its objects. With them on the rest of the kernel
 # (lockdep, the scheduler, page faults), a guest is too slow to be of use under emulation.
@@ -44,6 +51,8 @@ class Kernel:
     kdir: Path
     modules: Path  # uncompressed, laid out as /lib/modules/<release>
     key: str  # changes when anything built against this kernel must be built again
+    series: str = SERIES
+    toolchain: tuple[str, ...] = ()  # goes before a command that builds against it
 
     @property
     def slowness(self) -> int:
@@ -51,27 +60,35 @@ class Kernel:
         return 4 if self.name == "debug" else 1
 
 
-def distro_release() -> str:
-    # Debian 12 names the series in its metapackage; in Debian 13 it is the default.
-    for meta in f"linux-image-{SERIES}-amd64", "linux-image-amd64":
-        for package in packages.dependencies(meta):
-            if package.startswith(f"linux-image-{SERIES}."):
-                return package.removeprefix("linux-image-")
-    raise Failure(f"apt offers no Linux {SERIES} for amd64; Debian 12 or 13 is needed")
+def apt_for(series: str) -> packages.Apt:
+    wanted = SUITES[series]
+    return () if wanted in ((), (suites.host_release(),)) else suites.apt(*wanted)
 
 
-def distro_packages(release: str) -> list[str]:
-    names = [f"linux-image-{release}", f"linux-headers-{release}"]
+def distro_release(series: str) -> str:
+    """The newest of a series for which apt has a signed image."""
+    images = packages.named(rf"^linux-image-{re.escape(series)}\.[0-9]+[-+](deb)?[0-9]+-amd64$",
+                            apt_for(series))
+    if not images:
+        raise Failure(f"apt offers no Linux {series} for amd64; Debian 12 or 13 is needed")
+    newest = max(images, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
+    return newest.removeprefix("linux-image-")
+
+
+def distro_packages(names: list[str], series: str) -> list[str]:
+    """These packages of a kernel, and the others of the same kernel that they need."""
+    apt = apt_for(series)
     for name in names:
-        names += [needed for needed in packages.dependencies(name)
-                  if release.removesuffix("-amd64") in needed and needed not in names
-                  and not needed.endswith("-unsigned")]
-    return [packages.pinned(name) for name in names]
+        names += [needed for needed in packages.dependencies(name, apt)
+                  if re.match(rf"linux-[a-z]+-{re.escape(series)}\b", needed)
+                  and needed not in names and not needed.endswith("-unsigned")]
+    return [packages.pinned(name, apt) for name in names]
 
 
-def extract_source(destination: Path, *members: str, strip: int = 1) -> None:
-    name = f"linux-source-{SERIES}"
-    [deb] = packages.download([packages.pinned(name)])
+def extract_source(destination: Path, *members: str, strip: int = 1, series: str = SERIES) -> None:
+    name = f"linux-source-{series}"
+    apt = apt_for(series)
+    [deb] = packages.download([packages.pinned(name, apt)], apt)
     shutil.rmtree(destination, ignore_errors=True)
     destination.mkdir(parents=True)
     run("bash", "-o", "pipefail", "-c",
@@ -95,7 +112,8 @@ def copy_modules(source: Path, destination: Path) -> None:
     tree = source / "kernel" if installed else source
     shutil.rmtree(destination, ignore_errors=True)
     names = [str(Path(line.removeprefix("kernel/") if installed else line).with_suffix(".ko"))
-             for line in (source / "modules.order").read_text().split()]
+             for line in (source / "modules.order").read_text().split()
+             if not NO_HARDWARE.match(line)]
     with ThreadPoolExecutor(CPUS) as pool:
         list(pool.map(copy, names))
     (destination / "modules.order").write_text("".join(f"kernel/{name}\n" for name in names))
@@ -103,22 +121,32 @@ def copy_modules(source: Path, destination: Path) -> None:
         shutil.copy(source / name, destination)
 
 
-def distro() -> Kernel:
-    release = distro_release()
-    pins = distro_packages(release)
-    root = CACHE / f"distro-{SERIES}"
-    kdir = root / f"usr/src/linux-headers-{release}"
+def unpack_kernel(pins: list[str], root: Path, apt: packages.Apt) -> None:
+    """Debian's headers expect to be in /usr/src."""
+    packages.unpack(pins, root, apt)
+    for makefile in root.glob("usr/src/linux-headers-*/Makefile"):
+        makefile.write_text(re.sub(r"(?<=[ =])(?=/usr/src/)", str(root), makefile.read_text()))
+
+
+def distro(name: str) -> Kernel:
+    series = SERIES if name == "distro" else name
+    release = distro_release(series)
+    headers = f"linux-headers-{release}"
+    pins = distro_packages([f"linux-image-{release}", headers], series)
+    root = CACHE / f"distro-{series}"
     modules = root / "modules"
 
     def prepare() -> None:
         say(f"unpacking Debian's kernel {release}")
-        packages.unpack(pins, root)
-        makefile = kdir / "Makefile"
-        makefile.write_text(makefile.read_text().replace(" /usr/src/", f" {root}/usr/src/"))
+        unpack_kernel(pins, root, apt_for(series))
         copy_modules(root / "lib/modules" / release, modules)
 
     ensure(root, digest(pins), prepare)
-    return Kernel("distro", release, root / f"boot/vmlinuz-{release}", kdir, modules, digest(pins))
+    image = next(path for path in (root / f"boot/vmlinuz-{release}",
+                                   root / f"lib/modules/{release}/vmlinuz") if path.exists())
+    toolchain = suites.toolchain(SUITES[series][0], COMPILERS[series]) if name in OTHERS else ()
+    return Kernel(name, release, image, root / "usr/src" / headers, modules, digest(pins),
+                  series, toolchain)
 
 
 def mend_siw(source: Path) -> None:
@@ -132,14 +160,14 @@ def mend_siw(source: Path) -> None:
 
 def with_siw(kernel: Kernel) -> Path:
     """Debian does not ship siw: build it from the source of the same kernel."""
-    tree = CACHE / f"siw-{SERIES}"
+    tree = CACHE / f"siw-{kernel.series}"
 
     def build() -> None:
-        say("building siw")
-        extract_source(tree, "drivers/infiniband/sw/siw", strip=5)
+        say(f"building siw for {kernel.series}")
+        extract_source(tree, "drivers/infiniband/sw/siw", strip=5, series=kernel.series)
         mend_siw(tree)
-        run("make", f"-j{CPUS}", "-C", kernel.kdir, f"M={tree}", "CONFIG_RDMA_SIW=m",
-            "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
+        run(*kernel.toolchain, "make", f"-j{CPUS}", "-C", kernel.kdir, f"M={tree}",
+            "CONFIG_RDMA_SIW=m", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
 
     return ensure(tree, digest(kernel.key, SIW_FIXES), build) / "siw.ko"
 
@@ -194,4 +222,4 @@ def debug() -> Kernel:
 
 @functools.cache
 def get(name: str) -> Kernel:
-    return {"distro": distro, "debug": debug}[name]()
+    return debug() if name == "debug" else distro(name)

@@ -164,7 +164,7 @@ class Guest:
         initramfs(self.kernel)
         settings = {
             "TOP": TOP, "KERNEL": self.kernel.name, "CM": self.cm, "GUEST": index,
-            "SLOWNESS": self.kernel.slowness,
+            "SERIES": self.kernel.series, "SLOWNESS": self.kernel.slowness,
             "MODULES": self.directory / "lib/modules", "TERMINAL": int(self.terminal),
             "TERM": os.environ.get("TERM", "dumb") if self.terminal else "dumb",
             "PATH": ":".join([*map(str, self.path), "/usr/sbin", "/usr/bin"]),

@@ -69,7 +69,8 @@ class Session:
     def guests(self, runs: list[Run]) -> list[qemu.Guest]:
         first = runs[0]
         kernel = kernels.get(first.kernel)
-        modules = build.modules(kernel, self.options.build)
+        only = [] if all(run.bare for run in runs) else self.options.build
+        modules = build.modules(kernel, only)
         job = [". tests/harness/batch.sh",
                *(f"run_scenario {run.name} {run.device} {run.timeout * kernel.slowness}"
                  for run in runs),
@@ -77,7 +78,7 @@ class Session:
         return [qemu.Guest(kernel, cm, "\n".join(job),
                            self.directory / f"{next(self.boots)}-{kernel.name}-{cm}",
                            packages.overlay(packages.ALL), modules,
-                           build.programs(self.options.build), max(run.cpus for run in runs))
+                           build.programs(only), max(run.cpus for run in runs))
                 for cm in scenarios.GUESTS[first.cm]]
 
     def record(self, guest: qemu.Guest, step: str, title: str) -> None:

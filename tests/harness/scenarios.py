@@ -26,6 +26,7 @@ class Run:
     cpus: int
     own_boot: bool
     compare: str
+    bare: bool
 
     @property
     def tag(self) -> str:
@@ -38,19 +39,23 @@ class Run:
 
 def read(name: str, full: bool) -> list[Run]:
     text = (DIRECTORY / f"{name}.sh").read_text()
-    header = re.findall(r"^# (runs|full|timeout|cpus|boot|compare): *(.*\S)", text, re.MULTILINE)
+    header = re.findall(r"^# (runs|full|timeout|cpus|boot|builds|compare): *(.*\S)", text,
+                        re.MULTILINE)
     settings = dict(header)
     runs = []
     try:
         if settings.get("boot", "own") != "own":
             raise ValueError("boot can only be own")
+        if settings.get("builds", "product") != "product":
+            raise ValueError("builds can only be product")
         for kernel, cm, *devices in (value.split() for key, value in header
                                      if key == "runs" or (key == "full" and full)):
             if kernel not in kernels.NAMES or cm not in GUESTS or not devices:
                 raise ValueError(f"cannot run on '{kernel} {cm} {' '.join(devices)}'")
             cpus = int(settings.get("cpus", 1))
             runs += [Run(name, kernel, cm, device, int(settings.get("timeout", 300)), cpus,
-                         "boot" in settings, settings.get("compare", "")) for device in devices]
+                         "boot" in settings, settings.get("compare", ""), "builds" in settings)
+                     for device in devices]
         if not settings.keys() & {"runs", "full"}:
             raise ValueError("no 'runs:' line")
     except ValueError as error:
@@ -71,15 +76,18 @@ def names(patterns: list[str]) -> list[str]:
 
 def reference(run: Run, candidates: list[Run]) -> Run:
     """The run on stock with which this one is compared."""
+    kernel = "distro" if run.kernel == "debug" else run.kernel
     for other in candidates:
         if (other.name, other.kernel, other.cm, other.device) == \
-                (run.name, "distro", "stock", run.device):
+                (run.name, kernel, "stock", run.device):
             return other
-    raise Failure(f"{run} has no run on 'distro stock' to be compared with")
+    raise Failure(f"{run} has no run on '{kernel} stock' to be compared with")
 
 
 def select(patterns: list[str], kernel: str, cm: str, device: str, full: bool) -> list[Run]:
     declared = [run for name in names(patterns) for run in read(name, full)]
+    if kernel in kernels.OTHERS:
+        declared += [replace(run, kernel=kernel) for run in declared if run.kernel == "distro"]
     runs = [run for run in declared if kernel in ("", run.kernel) and device in ("", run.device)]
     if cm == "stock":
         runs = [replace(run, cm="stock") for run in runs if run.cm != "mixed"]
