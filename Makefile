@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # make [KDIR=<kernel build directory>]    build the modules
+# make tools                              build tools/hawser/hawser
 # make demo                               rping and NFS on them, in a guest
 # make test [T=<scenario>] [KERNEL=distro|debug] [DEVICE=rxe|siw] [CM=stock] [FULL=1]
 # make shell [KERNEL=debug] [CM=stock]    a prompt in a guest
@@ -13,12 +14,15 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 guest_options = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(CM),--cm $(CM))
 
-.PHONY: modules clean demo test soak-iwarp shell lint
+.PHONY: modules clean tools demo test soak-iwarp shell lint
 
 modules clean:
 	$(if $(wildcard $(KDIR)/Makefile),,$(error no kernel build directory at $(KDIR): \
 		install the kernel's headers or set KDIR))
 	$(MAKE) -C $(KDIR) M=$(CURDIR) $@
+
+tools:
+	$(MAKE) -C tools/hawser
 
 demo:
 	@scripts/host-tools guest

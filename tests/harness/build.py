@@ -15,6 +15,7 @@ from .kernels import Kernel
 
 PRODUCT = ("rdma_cm", "iw_cm", "rdma_ucm")
 EXTRAS = ("tests", "samples")
+TOOL = Path("tools/hawser")
 DEBUG_ONLY = Path("tests/kunit")
 
 
@@ -58,7 +59,7 @@ def inputs(files: list[Path], directory: Path | None) -> str:
             return True
         if file.parts[0] in EXTRAS:
             return directory is not None and file.suffix == ".h"
-        return file.suffix not in (".rst", ".md")
+        return file.suffix not in (".rst", ".md") and not file.is_relative_to(TOOL)
 
     return fingerprint(TOP / file for file in files if matters(file))
 
@@ -106,10 +107,10 @@ def clean(tree: Path) -> None:
 
 
 def programs(only: Sequence[str] | None = None) -> list[Path]:
-    """Run each Makefile under tests/ and samples/; return the directories for a guest's PATH."""
+    """Build the tool and each Makefile under tests/ and samples/; return a guest's PATH."""
     tree = WORK / "programs"
     files = sources()
-    found = [tree / directory for directory in directories(files, "Makefile", only)]
+    found = [tree / directory for directory in (TOOL, *directories(files, "Makefile", only))]
     with locked(tree):
         mirror(tree, files)
         for directory in found:

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# Bash completion for hawser(8).
+
+# Only plain names: compgen expands its words, and others choose these.
+_hawser_entries() {
+	local path
+	for path in "$1"/*; do
+		[[ ${path##*/} == *[![:alnum:]_.-]* ]] || echo "${path##*/}"
+	done
+}
+
+# _hawser_choices COMMAND PREVIOUS_WORD
+_hawser_choices() {
+	local filters='id state reason local peer port device interface owner uid'
+	case $1:$2 in
+	*:-n | *:-netns | *:--netns) _hawser_entries /run/netns ;;
+	:*) echo list why route addresses watch stats kill help ;;
+	*:state | *:reason) hawser stats all 2>/dev/null | sed -n "s/^$2 \([^ ]*\).*/\1/p" ;;
+	*:device) _hawser_entries /sys/class/infiniband ;;
+	*:interface) _hawser_entries /sys/class/net ;;
+	*:id | *:local | *:peer | *:port | *:owner | *:uid | *:pid | *:since | *:from | *:route) ;;
+	route:*) echo from interface ;;
+	addresses:addresses) echo all ;;
+	stats:stats) echo all prometheus ;;
+	watch:*) echo "$filters" ;;
+	kill:kill) echo "all $filters pid since" ;;
+	list:* | why:* | kill:*) echo "$filters pid since" ;;
+	esac
+}
+
+_hawser() {
+	local current=${COMP_WORDS[COMP_CWORD]} command='' choices i
+	for ((i = 1; i < COMP_CWORD; i++)); do
+		case ${COMP_WORDS[i]} in
+		-n | -netns | --netns) ((++i)) ;;
+		-*) ;;
+		*) command=${command:-${COMP_WORDS[i]}} ;;
+		esac
+	done
+	if [[ $current == -* ]]; then
+		choices='--json --pretty --netns --version --help'
+	else
+		choices=$(_hawser_choices "$command" "${COMP_WORDS[COMP_CWORD - 1]}")
+	fi
+	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")
+}
+
+complete -F _hawser hawser

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * Each message from the kernel becomes a record: the JSON object that -j prints.
+ * Filters, text and explanations all read that, so they cannot disagree with it.
+ *
+ * A function that meets an error it has no way to return ends the program.
+ */
+#ifndef HAWSER_H
+#define HAWSER_H
+
+#include <err.h>
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include <json.h>
+#include <libmnl/libmnl.h>
+
+#include <rdma/hawser_netlink.h>
+#include <rdma/hawser_reason.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+
+/* The first three are those of ip(8). */
+enum exit_status {
+	EXIT_OK,
+	EXIT_USAGE,
+	EXIT_SYSTEM,
+	EXIT_NEGATIVE,
+	EXIT_NOT_LOADED,
+};
+
+static inline void *allocated(void *memory)
+{
+	if (!memory)
+		errx(EXIT_SYSTEM, "out of memory");
+	return memory;
+}
+
+/* The commands. Each takes the words after its name, ended by NULL. */
+int cmd_addresses(char **words);
+int cmd_kill(char **words);
+int cmd_list(char **words);
+int cmd_route(char **words);
+int cmd_stats(char **words);
+int cmd_watch(char **words);
+int cmd_why(char **words);
+
+/* word.c */
+char *word_trim(char *word);
+bool word_is(const char *word, const char *name);
+char *word_escape(const char *word, bool keep_spaces);
+_Noreturn void word_refuse(const char *word, const char *cause);
+char *word_value(char **words);
+uint64_t word_number(const char *word, uint64_t max, const char *cause);
+uint64_t word_milliseconds(const char *word);
+unsigned int word_interface(const char *word);
+
+/* address.c */
+union address {
+	struct sockaddr sa;
+	struct sockaddr_in in;
+	struct sockaddr_in6 in6;
+};
+
+struct pattern {
+	union address address;	/* of family AF_UNSPEC if only a port was given */
+	unsigned int bits;	/* of the address as IPv6 */
+	int port;		/* -1 for any */
+};
+
+void address_parse_pattern(const char *word, struct pattern *pattern);
+void address_parse(const char *word, union address *address);
+void address_put(struct nlmsghdr *request, uint16_t type, const union address *address);
+bool address_matches(const struct pattern *pattern, const char *host, uint64_t port);
+char *address_format(const void *sockaddr, size_t len, unsigned int *port);
+
+/* netlink.c */
+typedef void netlink_reader(const struct nlmsghdr *message, void *context);
+
+struct mnl_socket *netlink_open(int bus);
+int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_reader *reader,
+		 void *context);
+
+/* kernel.c */
+typedef void record_reader(json_object *record, void *context);
+
+struct nlmsghdr *kernel_request(enum hawser_command command);
+json_object *kernel_ask(struct nlmsghdr *request);
+void kernel_dump(enum hawser_command command, record_reader *reader, void *context);
+_Noreturn void kernel_monitor(record_reader *reader, void *context);
+
+/* record.c */
+extern const char *const reason_names[HAWSER_NR_REASONS];
+
+json_object *record_parse(const struct nlmsghdr *message);
+void record_set(json_object *record, const char *key, json_object *value);
+json_object *record_get(const json_object *record, const char *key);
+const char *record_text(const json_object *record, const char *key);
+uint64_t record_number(const json_object *record, const char *key);
+size_t record_length(const json_object *array);
+
+#define record_for_each(item, array) \
+	for (size_t i_ = 0; \
+	     i_ < record_length(array) && ((item) = json_object_array_get_idx(array, i_)); i_++)
+
+/* filter.c */
+enum filter_subject {
+	FILTER_IDS = 1,
+	FILTER_FAILURES = 2,
+	FILTER_EVENTS = 4,
+};
+
+struct filter;
+
+struct filter *filter_parse(char **words, enum filter_subject subject);
+bool filter_matches(const struct filter *filter, const json_object *record);
+void filter_free(struct filter *filter);
+
+/* template.c */
+void template_print(FILE *out, const char *template, const json_object *record);
+void template_print_duration(FILE *out, uint64_t ns);
+
+/* explain.c */
+void explain(json_object *failure);
+
+/* output.c */
+extern bool output_json, output_pretty;
+
+void output_record(json_object *record, const char *template);
+void output_item(json_object *record, const char *template);
+size_t output_end(void);
+
+#define ID_TEMPLATE \
+	"id {id} state {state}< age {age_ms}>< local {local}>< peer {peer}>" \
+	"< port-space {port_space}>< qp-type {qp_type}>< qpn {qpn}>< interface {interface}>" \
+	"< device {device}></{device_port}>< owner {owner}>< uid {owner.uid}>" \
+	"< backlog {backlog}>< pending {pending}>< tos {tos}>< wire-port {wire_port}>" \
+	"< reason {reason}>\n"
+
+#define EXPLANATION_TEMPLATE "<    {message}\n><    Try: {advice}\n>"
+
+#define FAILURE_TEMPLATE \
+	"{reason}< ({error})>< owner {owner}>< local {local}>< peer {peer}>" \
+	"< interface {interface}>< device {device}></{device_port}>\n" EXPLANATION_TEMPLATE
+
+#endif /* HAWSER_H */

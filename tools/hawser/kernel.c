@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Hawser's generic netlink family. */
+#include <errno.h>
+#include <linux/genetlink.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "hawser.h"
+
+#define MONITOR_BUFFER_SIZE (4 << 20)
+
+static struct mnl_socket *genl;
+static uint16_t family;
+static uint32_t monitor_group;
+
+struct delivery {
+	record_reader *reader;
+	void *context;
+};
+
+static struct nlmsghdr *request_start(uint16_t type, uint8_t command)
+{
+	static uint64_t buffer[HAWSER_KILL_MAX + 64];
+	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
+
+	request->nlmsg_type = type;
+	header->cmd = command;
+	header->version = HAWSER_GENL_VERSION;
+	return request;
+}
+
+static void read_group(const struct nlattr *group)
+{
+	const struct nlattr *attr;
+	bool wanted = false;
+	uint32_t id = 0;
+
+	mnl_attr_for_each_nested(attr, group) {
+		if (mnl_attr_get_type(attr) == CTRL_ATTR_MCAST_GRP_NAME)
+			wanted = !strcmp(mnl_attr_get_str(attr), HAWSER_GENL_MONITOR);
+		else if (mnl_attr_get_type(attr) == CTRL_ATTR_MCAST_GRP_ID)
+			id = mnl_attr_get_u32(attr);
+	}
+	if (wanted)
+		monitor_group = id;
+}
+
+static void read_family(const struct nlmsghdr *message, void *context)
+{
+	const struct nlattr *attr, *group;
+
+	mnl_attr_for_each(attr, message, GENL_HDRLEN) {
+		if (mnl_attr_get_type(attr) == CTRL_ATTR_FAMILY_ID)
+			family = mnl_attr_get_u16(attr);
+		else if (mnl_attr_get_type(attr) == CTRL_ATTR_MCAST_GROUPS)
+			mnl_attr_for_each_nested(group, attr)
+				read_group(group);
+	}
+}
+
+static void kernel_check(int status)
+{
+	if (status == -EPERM)
+		errx(EXIT_SYSTEM, "this needs CAP_NET_ADMIN over the network namespace");
+	if (status)
+		errx(EXIT_SYSTEM, "the kernel answered: %s", strerror(-status));
+}
+
+static void kernel_open(void)
+{
+	struct nlmsghdr *request;
+	int status;
+
+	if (genl)
+		return;
+
+	genl = netlink_open(NETLINK_GENERIC);
+	request = request_start(GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
+	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, HAWSER_GENL_NAME);
+	status = netlink_talk(genl, request, read_family, NULL);
+	if (status == -ENOENT)
+		errx(EXIT_NOT_LOADED, "%s", access("/sys/module/rdma_cm", F_OK) ?
+		     "rdma_cm is not loaded" :
+		     "the loaded rdma_cm is the stock module, not Hawser's");
+	kernel_check(status);
+}
+
+/* Valid until the next request. */
+struct nlmsghdr *kernel_request(enum hawser_command command)
+{
+	kernel_open();
+	return request_start(family, command);
+}
+
+static void keep(const struct nlmsghdr *message, void *context)
+{
+	json_object **record = context;
+
+	json_object_put(*record);
+	*record = record_parse(message);
+}
+
+/* Returns the reply, for the caller to put. */
+json_object *kernel_ask(struct nlmsghdr *request)
+{
+	json_object *record = allocated(json_object_new_object());
+
+	kernel_check(netlink_talk(genl, request, keep, &record));
+	return record;
+}
+
+static void deliver(const struct nlmsghdr *message, void *context)
+{
+	const struct delivery *delivery = context;
+	json_object *record = record_parse(message);
+
+	delivery->reader(record, delivery->context);
+	json_object_put(record);
+}
+
+void kernel_dump(enum hawser_command command, record_reader *reader, void *context)
+{
+	struct nlmsghdr *request = kernel_request(command);
+	struct delivery delivery = { reader, context };
+
+	request->nlmsg_flags = NLM_F_DUMP;
+	kernel_check(netlink_talk(genl, request, deliver, &delivery));
+}
+
+void kernel_monitor(record_reader *reader, void *context)
+{
+	struct delivery delivery = { reader, context };
+	int size = MONITOR_BUFFER_SIZE, fd;
+
+	kernel_open();
+	fd = mnl_socket_get_fd(genl);
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)))
+		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
+	if (mnl_socket_setsockopt(genl, NETLINK_ADD_MEMBERSHIP, &monitor_group,
+				  sizeof(monitor_group)))
+		kernel_check(-errno);
+
+	for (;;) {
+		int status = netlink_talk(genl, NULL, deliver, &delivery);
+
+		if (status == -ENOBUFS)
+			warnx("events came faster than they were read, and some were lost");
+		else
+			kernel_check(status);
+	}
+}

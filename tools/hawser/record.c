@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Turns the attributes of a message into a record. */
+#include <arpa/inet.h>
+#include <linux/genetlink.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <rdma/rdma_user_cm.h>
+
+#include "hawser.h"
+
+#define PS_SDP 0x0001
+
+#define REASON_NAME(id, name) [HAWSER_REASON_##id] = name,
+
+const char *const reason_names[HAWSER_NR_REASONS] = { HAWSER_REASONS(REASON_NAME) };
+
+static void parse_attrs(json_object *record, const void *payload, size_t len);
+
+void record_set(json_object *record, const char *key, json_object *value)
+{
+	if (json_object_object_add(record, key, allocated(value)))
+		allocated(NULL);
+}
+
+/* These three take a NULL record, and give NULL or 0 for what is not there. */
+json_object *record_get(const json_object *record, const char *key)
+{
+	return json_object_object_get(record, key);
+}
+
+const char *record_text(const json_object *record, const char *key)
+{
+	return json_object_get_string(record_get(record, key));
+}
+
+uint64_t record_number(const json_object *record, const char *key)
+{
+	return json_object_get_uint64(record_get(record, key));
+}
+
+size_t record_length(const json_object *array)
+{
+	return array ? json_object_array_length(array) : 0;
+}
+
+static void record_append(json_object *record, const char *key, json_object *value)
+{
+	if (!record_get(record, key))
+		record_set(record, key, json_object_new_array());
+	if (json_object_array_add(record_get(record, key), allocated(value)))
+		allocated(NULL);
+}
+
+static void record_set_and_free(json_object *record, const char *key, char *text)
+{
+	record_set(record, key, json_object_new_string(text));
+	free(text);
+}
+
+/* A number that is newer than this program stands for itself. */
+static void record_set_name(json_object *record, const char *key, const char *name, uint32_t number)
+{
+	char digits[sizeof("4294967295")];
+
+	sprintf(digits, "%u", number);
+	record_set(record, key, json_object_new_string(name ?: digits));
+}
+
+static uint64_t attr_number(const struct nlattr *attr)
+{
+	switch (mnl_attr_get_payload_len(attr)) {
+	case sizeof(uint32_t):
+		return mnl_attr_get_u32(attr);
+	case sizeof(uint64_t):
+		return mnl_attr_get_u64(attr);
+	default:
+		errx(EXIT_SYSTEM, "attribute %u is malformed", mnl_attr_get_type(attr));
+	}
+}
+
+static char *attr_text(const struct nlattr *attr, bool keep_spaces)
+{
+	char *raw = allocated(strndup(mnl_attr_get_payload(attr), mnl_attr_get_payload_len(attr)));
+	char *text = word_escape(raw, keep_spaces);
+
+	free(raw);
+	return text;
+}
+
+static json_object *attr_nest(const struct nlattr *attr)
+{
+	json_object *nest = allocated(json_object_new_object());
+
+	parse_attrs(nest, mnl_attr_get_payload(attr), mnl_attr_get_payload_len(attr));
+	return nest;
+}
+
+static void parse_number(json_object *record, const char *key, const struct nlattr *attr)
+{
+	record_set(record, key, json_object_new_uint64(attr_number(attr)));
+}
+
+static void parse_numbers(json_object *record, const char *key, const struct nlattr *attr)
+{
+	const char *payload = mnl_attr_get_payload(attr);
+	uint64_t number;
+
+	for (size_t i = 0; i < mnl_attr_get_payload_len(attr) / sizeof(number); i++) {
+		memcpy(&number, payload + i * sizeof(number), sizeof(number));
+		record_append(record, key, json_object_new_uint64(number));
+	}
+}
+
+static void parse_name(json_object *record, const char *key, const struct nlattr *attr)
+{
+	record_set_and_free(record, key, attr_text(attr, false));
+}
+
+static void parse_phrase(json_object *record, const char *key, const struct nlattr *attr)
+{
+	record_set_and_free(record, key, attr_text(attr, true));
+}
+
+static void parse_event(json_object *record, const char *key, const struct nlattr *attr)
+{
+	char *text = attr_text(attr, true);
+
+	for (char *space = strchr(text, ' '); space; space = strchr(space, ' '))
+		*space = '-';
+	record_set_and_free(record, key, text);
+}
+
+static void parse_address(json_object *record, const char *key, const struct nlattr *attr)
+{
+	char *host, port_key[32];
+	unsigned int port;
+
+	host = address_format(mnl_attr_get_payload(attr), mnl_attr_get_payload_len(attr), &port);
+	if (!host)
+		return;
+	record_set_and_free(record, key, host);
+	snprintf(port_key, sizeof(port_key), "%s_port", key);
+	if (port)
+		record_set(record, port_key, json_object_new_uint64(port));
+}
+
+static void parse_gid(json_object *record, const char *key, const struct nlattr *attr)
+{
+	char text[INET6_ADDRSTRLEN];
+
+	if (mnl_attr_get_payload_len(attr) == sizeof(struct in6_addr) &&
+	    inet_ntop(AF_INET6, mnl_attr_get_payload(attr), text, sizeof(text)))
+		record_set(record, key, json_object_new_string(text));
+}
+
+static void parse_port_space(json_object *record, const char *key, const struct nlattr *attr)
+{
+	static const char *const names[] = {
+		[PS_SDP] = "sdp", [RDMA_PS_IPOIB] = "ipoib", [RDMA_PS_TCP] = "tcp",
+		[RDMA_PS_UDP] = "udp", [RDMA_PS_IB] = "ib",
+	};
+	uint32_t space = attr_number(attr);
+
+	record_set_name(record, key, space < ARRAY_SIZE(names) ? names[space] : NULL, space);
+}
+
+static void parse_qp_type(json_object *record, const char *key, const struct nlattr *attr)
+{
+	static const char *const names[] = {
+		[IB_UVERBS_QPT_RC] = "RC", [IB_UVERBS_QPT_UC] = "UC", [IB_UVERBS_QPT_UD] = "UD",
+		[IB_UVERBS_QPT_XRC_INI] = "XRC_INI", [IB_UVERBS_QPT_XRC_TGT] = "XRC_TGT",
+	};
+	uint32_t type = attr_number(attr);
+
+	record_set_name(record, key, type < ARRAY_SIZE(names) ? names[type] : NULL, type);
+}
+
+static void parse_reason(json_object *record, const char *key, const struct nlattr *attr)
+{
+	uint32_t reason = attr_number(attr);
+
+	if (reason != HAWSER_REASON_NONE)
+		record_set_name(record, key,
+				reason < HAWSER_NR_REASONS ? reason_names[reason] : NULL, reason);
+}
+
+static void parse_status(json_object *record, const char *key, const struct nlattr *attr)
+{
+	int32_t status = attr_number(attr);
+	const char *name = status < 0 && status > INT32_MIN ? strerrorname_np(-status) : NULL;
+	char text[sizeof("status -2147483648")];
+
+	record_set(record, key, json_object_new_int(status));
+	sprintf(text, "status %d", status);
+	if (status)
+		record_set(record, "error", json_object_new_string(name ?: text));
+}
+
+static void parse_nest(json_object *record, const char *key, const struct nlattr *attr)
+{
+	record_set(record, key, attr_nest(attr));
+}
+
+static void parse_repeated(json_object *record, const char *key, const struct nlattr *attr)
+{
+	record_append(record, key, attr_nest(attr));
+}
+
+static const struct {
+	const char *key;
+	void (*parse)(json_object *record, const char *key, const struct nlattr *attr);
+} attrs[HAWSER_A_MAX + 1] = {
+	[HAWSER_A_COOKIE] = { "id", parse_number },
+	[HAWSER_A_COOKIES] = { "ids", parse_numbers },
+	[HAWSER_A_STATE] = { "state", parse_name },
+	[HAWSER_A_AGE_MS] = { "age_ms", parse_number },
+	[HAWSER_A_LOCAL] = { "local", parse_address },
+	[HAWSER_A_PEER] = { "peer", parse_address },
+	[HAWSER_A_OTHER_ADDR] = { "other", parse_address },
+	[HAWSER_A_PORT_SPACE] = { "port_space", parse_port_space },
+	[HAWSER_A_QP_TYPE] = { "qp_type", parse_qp_type },
+	[HAWSER_A_QPN] = { "qpn", parse_number },
+	[HAWSER_A_IFNAME] = { "interface", parse_name },
+	[HAWSER_A_OTHER_IFNAME] = { "other_interface", parse_name },
+	[HAWSER_A_DEVICE] = { "device", parse_name },
+	[HAWSER_A_DEVICE_PORT] = { "device_port", parse_number },
+	[HAWSER_A_TRANSPORT] = { "transport", parse_name },
+	[HAWSER_A_GID] = { "gid", parse_gid },
+	[HAWSER_A_GID_INDEX] = { "gid_index", parse_number },
+	[HAWSER_A_ROCE_VERSION] = { "roce_version", parse_number },
+	[HAWSER_A_OWNER] = { "owner", parse_nest },
+	[HAWSER_A_HOLDER] = { "holder", parse_nest },
+	[HAWSER_A_MODULE] = { "module", parse_name },
+	[HAWSER_A_UID] = { "uid", parse_number },
+	[HAWSER_A_PID] = { "pid", parse_number },
+	[HAWSER_A_COMM] = { "comm", parse_name },
+	[HAWSER_A_BACKLOG] = { "backlog", parse_number },
+	[HAWSER_A_PENDING] = { "pending", parse_number },
+	[HAWSER_A_TOS] = { "tos", parse_number },
+	[HAWSER_A_WIRE_PORT] = { "wire_port", parse_number },
+	[HAWSER_A_EVENT] = { "event", parse_event },
+	[HAWSER_A_REASON] = { "reason", parse_reason },
+	[HAWSER_A_STATUS] = { "status", parse_status },
+	[HAWSER_A_COUNT] = { "count", parse_number },
+	[HAWSER_A_CALL] = { "call", parse_name },
+	[HAWSER_A_DETAIL] = { "detail", parse_phrase },
+	[HAWSER_A_VALUE] = { "value", parse_number },
+	[HAWSER_A_LIMIT] = { "limit", parse_number },
+	[HAWSER_A_ELAPSED_MS] = { "elapsed_ms", parse_number },
+	[HAWSER_A_REASON_COUNTER] = { "reasons", parse_repeated },
+	[HAWSER_A_STATE_COUNTER] = { "states", parse_repeated },
+	[HAWSER_A_LATENCY] = { "latency", parse_repeated },
+	[HAWSER_A_PHASE] = { "phase", parse_name },
+	[HAWSER_A_SUM_NS] = { "sum_ns", parse_number },
+	[HAWSER_A_BUCKET] = { "buckets", parse_repeated },
+	[HAWSER_A_BOUND_NS] = { "bound_ns", parse_number },
+};
+
+static void parse_attrs(json_object *record, const void *payload, size_t len)
+{
+	const struct nlattr *attr;
+
+	mnl_attr_for_each_payload((void *)payload, len) {
+		uint16_t type = mnl_attr_get_type(attr);
+
+		if (type < ARRAY_SIZE(attrs) && attrs[type].parse)
+			attrs[type].parse(record, attrs[type].key, attr);
+	}
+}
+
+json_object *record_parse(const struct nlmsghdr *message)
+{
+	json_object *record = allocated(json_object_new_object());
+	size_t len = mnl_nlmsg_get_payload_len(message);
+
+	if (len > GENL_HDRLEN)
+		parse_attrs(record, mnl_nlmsg_get_payload_offset(message, GENL_HDRLEN),
+			    len - GENL_HDRLEN);
+	return record;
+}

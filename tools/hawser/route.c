@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* hawser route and hawser addresses: what the kernel would choose. */
+#include <linux/rtnetlink.h>
+#include <string.h>
+
+#include "hawser.h"
+
+#define PORT_TEMPLATE \
+	"< interface {interface}>< device {device}></{device_port}>< transport {transport}>" \
+	"< gid {gid}>< gid-index {gid_index}>< roce-version {roce_version}>" \
+	"< reason {reason}>< ({error})>\n" EXPLANATION_TEMPLATE
+
+static json_object *route_ask(const union address *local, const union address *peer,
+			      unsigned int ifindex)
+{
+	struct nlmsghdr *request = kernel_request(HAWSER_CMD_ROUTE);
+	json_object *answer;
+
+	if (local)
+		address_put(request, HAWSER_A_LOCAL, local);
+	if (peer)
+		address_put(request, HAWSER_A_PEER, peer);
+	if (ifindex)
+		mnl_attr_put_u32(request, HAWSER_A_IFINDEX, ifindex);
+	answer = kernel_ask(request);
+	explain(answer);
+	return answer;
+}
+
+int cmd_route(char **words)
+{
+	union address peer, local = {};
+	unsigned int ifindex = 0;
+	json_object *answer;
+	int status;
+
+	if (*words && word_is(*words, "get"))
+		words++;
+	if (!*words)
+		errx(EXIT_USAGE, "route needs a destination address");
+	address_parse(*words++, &peer);
+
+	for (; *words; words += 2) {
+		if (word_is(*words, "from")) {
+			address_parse(word_value(words), &local);
+			if (local.sa.sa_family != peer.sa.sa_family)
+				word_refuse(words[1], "not of the destination's address family");
+		} else if (word_is(*words, "interface") || word_is(*words, "dev") ||
+			   word_is(*words, "oif") || word_is(*words, "vrf")) {
+			ifindex = word_interface(word_value(words));
+		} else {
+			word_refuse(*words, "only \"from\" and \"interface\" follow a destination");
+		}
+	}
+
+	answer = route_ask(local.sa.sa_family ? &local : NULL, &peer, ifindex);
+	output_record(answer, "{peer:host}< from {local:host}>< via {other:host}>" PORT_TEMPLATE);
+	status = record_get(answer, "reason") ? EXIT_NEGATIVE : EXIT_OK;
+	json_object_put(answer);
+	return status;
+}
+
+static bool addresses_read(const struct nlmsghdr *message, union address *address)
+{
+	const struct ifaddrmsg *header = mnl_nlmsg_get_payload(message);
+	const struct nlattr *attr, *own = NULL;
+
+	/* Where both are given, IFA_ADDRESS is the far end of a point-to-point link. */
+	mnl_attr_for_each(attr, message, sizeof(*header))
+		if (mnl_attr_get_type(attr) == IFA_LOCAL ||
+		    (mnl_attr_get_type(attr) == IFA_ADDRESS && !own))
+			own = attr;
+	if (!own)
+		return false;
+
+	memset(address, 0, sizeof(*address));
+	address->sa.sa_family = header->ifa_family;
+	if (header->ifa_family == AF_INET) {
+		address->in.sin_addr.s_addr = mnl_attr_get_u32(own);
+		return ntohl(address->in.sin_addr.s_addr) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET;
+	}
+	if (header->ifa_family != AF_INET6)
+		return false;
+	memcpy(&address->in6.sin6_addr, mnl_attr_get_payload(own), sizeof(struct in6_addr));
+	if (IN6_IS_ADDR_LINKLOCAL(&address->in6.sin6_addr))
+		address->in6.sin6_scope_id = header->ifa_index;
+	return !IN6_IS_ADDR_LOOPBACK(&address->in6.sin6_addr);
+}
+
+static void addresses_one(const struct nlmsghdr *message, void *context)
+{
+	const bool *all = context;
+	union address address;
+	json_object *answer;
+
+	if (!addresses_read(message, &address))
+		return;
+	answer = route_ask(&address, NULL, 0);
+	if (*all || !record_get(answer, "reason"))
+		output_item(answer, "{local:host}" PORT_TEMPLATE);
+	json_object_put(answer);
+}
+
+int cmd_addresses(char **words)
+{
+	struct {
+		struct nlmsghdr header;
+		struct ifaddrmsg body;
+	} request = {
+		.header.nlmsg_len = sizeof(request),
+		.header.nlmsg_type = RTM_GETADDR,
+		.header.nlmsg_flags = NLM_F_DUMP,
+	};
+	bool all = *words && word_is(*words, "all");
+	struct mnl_socket *socket;
+	int status;
+
+	if (words[all])
+		word_refuse(words[all], "addresses takes only the word \"all\"");
+
+	/* Say that Hawser is not loaded even if there is no address to ask about. */
+	kernel_request(HAWSER_CMD_ROUTE);
+
+	socket = netlink_open(NETLINK_ROUTE);
+	status = netlink_talk(socket, &request.header, addresses_one, &all);
+	if (status)
+		errx(EXIT_SYSTEM, "cannot list the addresses: %s", strerror(-status));
+	mnl_socket_close(socket);
+
+	if (!output_end() && !output_json && !all)
+		warnx("RDMA can use no address here; \"hawser addresses all\" says why");
+	return EXIT_OK;
+}
