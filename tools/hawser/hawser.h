@@ -13,6 +13,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdnoreturn.h>
 
 #include <json.h>
 #include <libmnl/libmnl.h>
@@ -51,7 +52,7 @@ int cmd_why(char **words);
 char *word_trim(char *word);
 bool word_is(const char *word, const char *name);
 char *word_escape(const char *word, bool keep_spaces);
-_Noreturn void word_refuse(const char *word, const char *cause);
+noreturn void word_refuse(const char *word, const char *cause);
 char *word_value(char **words);
 uint64_t word_number(const char *word, uint64_t max, const char *cause);
 uint64_t word_milliseconds(const char *word);
@@ -89,7 +90,7 @@ typedef void record_reader(json_object *record, void *context);
 struct nlmsghdr *kernel_request(enum hawser_command command);
 json_object *kernel_ask(struct nlmsghdr *request);
 void kernel_dump(enum hawser_command command, record_reader *reader, void *context);
-_Noreturn void kernel_monitor(record_reader *reader, void *context);
+noreturn void kernel_monitor(record_reader *reader, void *context);
 
 /* record.c */
 extern const char *const reason_names[HAWSER_NR_REASONS];

@@ -12,7 +12,7 @@
 
 #define PS_SDP 0x0001
 
-#define REASON_NAME(id, name) [HAWSER_REASON_##id] = name,
+#define REASON_NAME(id, name)[HAWSER_REASON_##id] = name,
 
 const char *const reason_names[HAWSER_NR_REASONS] = { HAWSER_REASONS(REASON_NAME) };
 
