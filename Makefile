@@ -6,6 +6,7 @@
 # make test [T=<scenario>] [KERNEL=distro|debug] [DEVICE=rxe|siw] [CM=stock] [FULL=1]
 # make shell [KERNEL=debug] [CM=stock]    a prompt in a guest
 # make soak-iwarp                         500 NVMe-oF teardowns on siw
+# make bench [B=<row>] [QUICK=1] [PROFILE=<functions>] [PLOT=<svg>]
 # make lint
 #
 # Documentation/testing.rst has the details.
@@ -14,7 +15,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 guest_options = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(CM),--cm $(CM))
 
-.PHONY: modules clean tools demo test soak-iwarp shell lint
+.PHONY: modules clean tools demo test soak-iwarp shell bench lint
 
 modules clean:
 	$(if $(wildcard $(KDIR)/Makefile),,$(error no kernel build directory at $(KDIR): \
@@ -41,6 +42,11 @@ soak-iwarp:
 shell:
 	@scripts/host-tools guest test
 	@scripts/guest $(guest_options)
+
+bench:
+	@scripts/host-tools guest test
+	@bench/compare $(if $(filter-out 0,$(QUICK)),--quick) $(if $(PROFILE),--profile $(PROFILE)) \
+		$(if $(PLOT),--plot $(PLOT)) $(foreach name,$(B),'$(name)')
 
 lint:
 	@scripts/host-tools lint

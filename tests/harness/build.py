@@ -14,7 +14,7 @@ from .host import CACHE, CPUS, TOP, WORK, Failure, digest, ensure, fingerprint, 
 from .kernels import Kernel
 
 PRODUCT = ("rdma_cm", "iw_cm", "rdma_ucm")
-EXTRAS = ("tests", "samples")
+EXTRAS = ("tests", "samples", "bench")
 TOOL = Path("tools/hawser")
 DEBUG_ONLY = Path("tests/kunit")
 
@@ -49,7 +49,8 @@ def mirror(tree: Path, files: list[Path]) -> None:
 
 def directories(files: list[Path], marker: str, only: Sequence[str] | None) -> list[Path]:
     return [file.parent for file in files if file.name == marker and file.parts[0] in EXTRAS
-            and (only is None or any(file.is_relative_to(path) for path in only))]
+            and (file.parts[0] != "bench" if only is None else
+                 any(file.is_relative_to(path) for path in only))]
 
 
 def inputs(files: list[Path], directory: Path | None) -> str:

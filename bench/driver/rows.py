@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The rows of the table: what runs for each, how its figure is made, and its target."""
+
+import fnmatch
+from dataclasses import dataclass
+
+from harness.host import Failure
+
+from .samples import CLOCK, COUNT, Samples
+
+Window = tuple[str, int]
+
+# Commands of guest.sh. The loads between those of the rows are for the plot.
+FLOOR = "load floor"
+CLOSE = "load close 600 2000 6000 20000"
+CANCEL = "load cancel 600 2000 6000 20000"
+BIND = "load bind 100 2000 10000 28200"
+LISTEN = "on_siw load listen 1 1024"
+DEAD = "load dead 0 10000"
+LIVE_LOADS = "1000 10000 30000 100000"
+LIVE = f"live live {LIVE_LOADS}"
+LIVE_FLOOR = f"live live-floor {LIVE_LOADS}"
+
+
+@dataclass(frozen=True)
+class Row:
+    """The figure is window less base. The target limits its ratio to stock's."""
+
+    name: str
+    title: str
+    jobs: tuple[str, ...]
+    window: Window
+    target: float | None = 1
+    base: Window | None = None
+    meter: str = COUNT
+    unit: str = "k"
+
+    def figure(self, samples: Samples, meter: str, side: str) -> float:
+        base = samples.median(meter, side, *self.base) if self.base else 0
+        return samples.median(meter, side, *self.window) - base
+
+
+@dataclass(frozen=True)
+class Growth(Row):
+    """The cost in window over that at a light load, apart from the growth of the base.
+
+    The target limits our own figure, whatever stock's.
+    """
+
+    target: float | None = 1.2
+    unit: str = "x"
+    light: int = 0
+    above_base: bool = False
+
+    def figure(self, samples: Samples, meter: str, side: str) -> float:
+        heavy = super().figure(samples, meter, side)
+        light = samples.median(meter, side, self.window[0], self.light)
+        base = samples.median(meter, side, self.base[0], self.light) if self.base else 0
+        return heavy / (light - base) if self.above_base else (heavy + base) / light
+
+
+def cmtime(device: str, threads: int, qps: bool) -> Row:
+    kind = device if qps else f"{device}-noqp"
+    # siw's user library takes one map offset for an error, which a few dozen QPs reach.
+    job = f"on_siw cmtime siw {threads} 32" if device == "siw" else f"cmtime rxe {threads} 250"
+    return Row(f"cmtime-{kind}-{threads}",
+               f"cmtime, {f'QPs on {device}' if qps else 'no QPs'}, -n {threads}",
+               (job,), (f"cmtime-{kind}", threads), meter=CLOCK)
+
+
+ROWS = (
+    Row("floor", "connection, ib_cm alone (floor)", (FLOOR,), ("floor", 0), None),
+    Row("connect-kernel", "above the floor, kernel API", (FLOOR, "load connect-kernel"),
+        ("connect-kernel", 0), 10 / 30, ("floor", 0)),
+    Row("connect-user", "above the floor, librdmacm", (FLOOR, "load connect-user"),
+        ("connect-user", 0), 35 / 70, ("floor", 0)),
+    Row("resolve-kernel", "address and route, kernel API", ("load resolve-kernel",),
+        ("resolve-kernel", 0), 6 / 17),
+    Row("resolve-user", "address and route, librdmacm", ("load resolve-user",),
+        ("resolve-user", 0), 13 / 33),
+    Row("close-2000", "close a channel of 2,000 ids", (CLOSE,), ("close", 2000), 7 / 14),
+    Row("close-20000", "close a channel of 20,000 ids", (CLOSE,), ("close", 20000), 7 / 104),
+    Row("cancel-2000", "cancel 2,000 resolutions", (CANCEL,), ("cancel", 2000), 8 / 13),
+    Row("cancel-20000", "cancel 20,000 resolutions", (CANCEL,), ("cancel", 20000), 8 / 86),
+    Row("bind-100", "bind, 100 ports taken", (BIND,), ("bind", 100), 9 / 14),
+    Row("bind-28200", "bind, 28,200 ports taken", (BIND,), ("bind", 28200), 14 / 2500),
+    Row("listen-1", "listen above siw's own, backlog 1", (LISTEN,), ("listen", 1), None,
+        ("listen-floor", 1)),
+    Row("listen-1024", "the same, backlog 1024", (LISTEN,), ("listen", 1024), None,
+        ("listen-floor", 1024)),
+    Growth("listen-growth", "backlog 1024 over backlog 1", (LISTEN,), ("listen", 1024),
+           base=("listen-floor", 1024), light=1, above_base=True),
+    Row("sleepers", "64 handlers that sleep 20 ms", ("load sleepers",), ("sleepers", 0),
+        0.06 / 1.5, meter=CLOCK, unit="ms"),
+    *(cmtime(device, threads, qps) for device, qps in (("rxe", False), ("rxe", True), ("siw", True))
+      for threads in (1, 4)),
+    Row("nvme-rxe", "32 NVMe-oF controllers, rxe", ("nvme_controllers nvme-rxe",),
+        ("nvme-rxe", 0), meter=CLOCK, unit="ms"),
+    Row("nvme-siw", "32 NVMe-oF controllers, siw", ("on_siw nvme_controllers nvme-siw",),
+        ("nvme-siw", 0), meter=CLOCK, unit="ms"),
+    Row("live-100000", "above the floor, 100,000 live", (LIVE, LIVE_FLOOR), ("live", 100000), 1,
+        ("live-floor", 100000)),
+    Growth("live-growth", "100,000 live over 10,000", (LIVE, LIVE_FLOOR), ("live", 100000),
+           base=("live-floor", 100000), light=10000),
+    Row("live-memory", "memory of a connected kernel id", (LIVE, LIVE_FLOOR), ("live-bytes", 0), 1,
+        ("live-floor-bytes", 0), unit="B"),
+    Row("close-memory", "memory of a user's id and event", (CLOSE,), ("close-bytes", 20000),
+        unit="B"),
+    Row("dead-10000", "set-up amid 10,000 dead resolutions", (DEAD,), ("dead", 10000)),
+    Growth("dead-growth", "the same over the quiet cost", (DEAD,), ("dead", 10000)),
+)
+
+
+def select(patterns: list[str]) -> list[Row]:
+    for pattern in patterns:
+        if not fnmatch.filter((row.name for row in ROWS), pattern):
+            raise Failure(f"no row {pattern}; there are: {' '.join(row.name for row in ROWS)}")
+    return [row for row in ROWS
+            if not patterns or any(fnmatch.fnmatch(row.name, pattern) for pattern in patterns)]

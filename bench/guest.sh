@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# In a guest: the network, the change between stock's modules and ours, and the
+# loads that need more than bench_load. Figures go to /out/samples.
+
+. tests/guest/lib-workloads.sh
+. tests/guest/lib-nvme.sh
+
+SAMPLES=/out/samples
+# An idle guest's clock leaps while the host is slow to read a file.
+export SLOWNESS=1000
+
+quietly() { "$@" >/dev/null; }
+
+prepare() {
+	setup_device rxe 0
+	# Nothing answers on this link, and a silent peer is waited for for good.
+	must quietly sysctl net.ipv4.neigh.net0.retrans_time_ms=100000000 \
+		net.ipv4.neigh.default.gc_thresh{1,2,3}=8192 kernel.{hung_task_timeout_secs,watchdog}=0
+	must ip -batch - <<-EOF
+		link set net0 arp on
+		route add 10.78.0.0/16 dev net0
+		neighbour add 10.77.0.200 lladdr 02:00:00:00:00:01 dev net0 nud permanent
+	EOF
+}
+
+# use stock|ours BUILD_IDS
+use() {
+	local module directory=$MODULE_DIR/updates
+	[[ $1 == ours ]] || directory=$MODULE_DIR/kernel/drivers/infiniband/core
+	for module in hawser_bench nvme_rdma nvmet_rdma rdma_ucm rdma_cm iw_cm; do
+		[[ ! -d /sys/module/$module ]] || must wait_for /busybox rmmod $module
+	done
+	for module in iw_cm rdma_cm rdma_ucm; do
+		must insmod "$directory/$module.ko"
+	done
+	CM=$1 BUILD_IDS=$2 load_cm
+	must insmod "$MODULE_DIR/updates/hawser_bench.ko"
+	echo "side $1" >>$SAMPLES
+}
+
+# The addresses of the functions that have run since the last use.
+keep_symbols() {
+	/busybox cat /proc/kallsyms >/run/symbols
+	/busybox cp /run/symbols /out/symbols
+}
+
+load() { must bench_load "$@" >>$SAMPLES; }
+
+# on_siw COMMAND...: the other loads must not find a second device.
+on_siw() {
+	(setup_device siw 1 && "$@") || exit
+	must rdma link delete siw1
+	must ip link delete net1
+}
+
+live() {
+	local host
+	for host in {2..8}; do
+		must ip address add "10.77.0.$host/24" dev net0
+	done
+	must wait_for /busybox grep -qs ':ffff:0a4d:0008' "/sys/class/infiniband/rxe0/ports/1/gids/"{0..15}
+	load live "$@"
+}
+
+nvme_controllers() {
+	local options="transport=rdma,traddr=$ADDR4,trsvcid=$NVME_PORT,nqn=$NQN"
+	local controller modprobe
+	nvme_serve "$ADDR4"
+	# Once the first has loaded what it needs, the others need not each run modprobe.
+	must nvme_connect "$ADDR4"
+	modprobe=$(</proc/sys/kernel/modprobe)
+	put "" /proc/sys/kernel/modprobe
+	load nvme "$1" 32 "$options,nr_io_queues=1,queue_size=16,keep_alive_tmo=0,duplicate_connect"
+	put "$modprobe" /proc/sys/kernel/modprobe
+	for controller in /sys/class/nvme/nvme*; do
+		echo 1 >"$controller/delete_controller" &
+	done
+	wait
+	nvme_stop
+}
+
+# cmtime DEVICE THREADS CONNECTIONS: the time of a full connect by the client's own
+# report, with QPs and then without. iWARP cannot connect without one, so on siw
+# cmtime fails after its first report.
+cmtime() {
+	local options=(-b "$ADDR4" -C "$ADDR4" -n "$2" -c "$3") kind=$1 first second total
+	# ib_cm takes a QP number that both ends have made up for a stale connection.
+	"$CMTIME" "${options[@]}" -q 100000 -L >/dev/null &
+	until [[ $(</proc/net/tcp) == *":1D2F 00000000:0000 0A"* ]]; do
+		must kill -0 $!
+		/busybox usleep 20000
+	done
+	"$CMTIME" "${options[@]}" -q 200000 >/run/cmtime || [[ $1 == siw ]] || die cmtime
+	kill $! 2>/dev/null
+	wait $!
+	while read -r first second _ total _; do
+		[[ "$first $second" == "full connect" ]] || continue
+		echo "time cmtime-$kind $2 $((total * 1000 / $3))" >>$SAMPLES
+		kind=$1-noqp
+	done </run/cmtime
+	[[ $kind != "$1" ]] || die "cmtime made no report"
+	# Until the connections have left timewait.
+	/busybox sleep 1
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The loads that hawser_bench.ko runs. Each is warmed up by one burst. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "load.h"
+
+#define LISTENS		200
+#define SLEEP_MS	20
+#define LIVE_ADDRESSES	8
+
+void in_kernel(const char *command, const char *address, int count, int extra)
+{
+	static int control;
+	char line[64];
+	int len = snprintf(line, sizeof(line), "%s %s %d %d", command, address, count, extra);
+
+	if (!control)
+		control = open("/sys/kernel/debug/hawser_bench", O_WRONLY | O_CLOEXEC);
+	if (write(control, line, len) != len)
+		err(1, "hawser_bench: %s", line);
+}
+
+static void connections(const char *name, long load, int addresses)
+{
+	in_kernel("cycle", OWN_ADDRESS, BURST, addresses);
+	meter_settle(TIMEWAIT_MS);
+	meter_open();
+	in_kernel("cycle", OWN_ADDRESS, OPERATIONS, addresses);
+	meter_close(name, load, OPERATIONS, TIMEWAIT_MS);
+}
+
+void load_floor(char **words)
+{
+	in_kernel("serve-floor", OWN_ADDRESS, 0, 0);
+	connections("floor", 0, 1);
+	in_kernel("stop", OWN_ADDRESS, 0, 0);
+}
+
+void load_connect_kernel(char **words)
+{
+	in_kernel("serve", OWN_ADDRESS, 0, 0);
+	connections("connect-kernel", 0, 1);
+	in_kernel("stop", OWN_ADDRESS, 0, 0);
+}
+
+/* live NAME COUNT...: further connections while so many stay open, as they then do. */
+void load_live(char **words)
+{
+	const char *name = *words++;
+	long before, live = 0;
+	char memory[32];
+
+	in_kernel(strcmp(name, "live-floor") ? "serve" : "serve-floor", OWN_ADDRESS, 0, 0);
+	before = meter_kernel_bytes();
+	for (; *words; words++) {
+		in_kernel("hold", OWN_ADDRESS, atoi(*words) - live, LIVE_ADDRESSES);
+		live = atoi(*words);
+		connections(name, live, LIVE_ADDRESSES);
+	}
+	snprintf(memory, sizeof(memory), "%s-bytes", name);
+	meter_value(memory, 0, (meter_kernel_bytes() - before) / (2.0 * live));
+}
+
+static void repeated(const char *name, const char *command, const char *address, int count,
+		     int extra)
+{
+	in_kernel(command, address, BURST, extra);
+	meter_open();
+	in_kernel(command, address, count, extra);
+	meter_close(name, extra, count, 0);
+}
+
+void load_resolve_kernel(char **words)
+{
+	repeated("resolve-kernel", "resolve", KNOWN_PEER, OPERATIONS, 0);
+}
+
+/* listen BACKLOG... */
+void load_listen(char **words)
+{
+	for (; *words; words++) {
+		repeated("listen-floor", "listen-floor", SIW_ADDRESS, LISTENS, atoi(*words));
+		repeated("listen", "listen", SIW_ADDRESS, LISTENS, atoi(*words));
+	}
+}
+
+/* Not warmed up: starting the workers is part of the wait. */
+void load_sleepers(char **words)
+{
+	meter_open();
+	in_kernel("sleepers", KNOWN_PEER, BURST, SLEEP_MS);
+	meter_close("sleepers", 0, 1, 0);
+}
