@@ -91,7 +91,10 @@ def modules(kernel: Kernel, only: Sequence[str] | None = None) -> list[Path]:
         built = kbuild(kernel, tree, inputs(files, None))
         if missing := set(PRODUCT) - {module.stem for module in built}:
             raise Failure(f"the build made no {min(missing)}.ko")
-        flags = f"KCPPFLAGS=-I{tree}/include", f"KBUILD_EXTRA_SYMBOLS={tree}/Module.symvers"
+        # As include/compat/compat.mk does for the product.
+        flags = (f"NOSTDINC_FLAGS=-nostdinc -I{tree}/include/compat",
+                 f"KCPPFLAGS=-I{tree}/include", "KCFLAGS=-Wno-declaration-after-statement",
+                 f"KBUILD_EXTRA_SYMBOLS={tree}/Module.symvers")
         for directory in directories(files, "Kbuild", only):
             if kernel.name == "debug" or not directory.is_relative_to(DEBUG_ONLY):
                 built += kbuild(kernel, tree / directory, inputs(files, directory), *flags)

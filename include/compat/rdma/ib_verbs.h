@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef HAWSER_COMPAT_RDMA_IB_VERBS_H
+#define HAWSER_COMPAT_RDMA_IB_VERBS_H
+
+#include <compat/probed.h>
+#include_next <rdma/ib_verbs.h>
+
+#ifndef HAVE_IB_DEVICE_GET_NETDEV
+/* ib_core keeps its own to itself. */
+static inline struct net_device *ib_device_get_netdev(struct ib_device *device, u32 port)
+{
+	struct net_device *netdev;
+
+	if (device->ops.get_netdev)
+		return device->ops.get_netdev(device, port);
+
+	guard(rcu)();
+	netdev = rcu_dereference(device->port_data[port].netdev);
+	if (!netdev || netdev->reg_state != NETREG_REGISTERED)
+		return NULL;
+	dev_hold(netdev);
+	return netdev;
+}
+#endif
+
+#endif /* HAWSER_COMPAT_RDMA_IB_VERBS_H */
