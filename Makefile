@@ -2,8 +2,14 @@
 #
 # make [KDIR=<kernel build directory>]    build the modules
 # make tools                              build tools/hawser/hawser
+# make install [DESTDIR=] [prefix=]       install the modules, the tool and the headers
+# make uninstall
+# make deb                                build hawser-dkms and hawser-tools, in build/
+# make html                               build the manual, in build/html
 # make demo                               rping and NFS on them, in a guest
-# make test [T=<scenario>] [KERNEL=distro|debug] [DEVICE=rxe|siw] [CM=stock] [FULL=1]
+# make test [T=<scenario>] [KERNEL=distro|debug|6.1|7.3] [DEVICE=] [CM=stock] [FULL=1]
+# make test-install                       install and remove, in a guest with a disk
+# make test-builds                        build for arm64, and with clang
 # make shell [KERNEL=debug] [CM=stock]    a prompt in a guest
 # make soak-iwarp                         500 NVMe-oF teardowns on siw
 # make bench [B=<row>] [QUICK=1] [PROFILE=<functions>] [PLOT=<svg>]
@@ -12,10 +18,14 @@
 # Documentation/testing.rst has the details.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+prefix ?= /usr/local
+includedir ?= $(prefix)/include
 
+user_headers = $(wildcard include/user/rdma/*.h include/uapi/rdma/*.h)
 guest_options = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(CM),--cm $(CM))
 
 .PHONY: modules clean tools demo test soak-iwarp shell bench lint
+.PHONY: install install-modules install-tools uninstall deb html test-install test-builds
 
 modules clean:
 	$(if $(wildcard $(KDIR)/Makefile),,$(error no kernel build directory at $(KDIR): \
@@ -24,6 +34,32 @@ modules clean:
 
 tools:
 	$(MAKE) -C tools/hawser
+
+install: install-tools install-modules
+
+install-modules: modules
+	scripts/deploy install $(KDIR)
+
+install-tools:
+	$(MAKE) -C tools/hawser install prefix=$(prefix)
+	install -D -m 644 -t "$(DESTDIR)$(includedir)/rdma" $(user_headers)
+
+uninstall:
+	scripts/deploy uninstall
+	$(MAKE) -C tools/hawser uninstall prefix=$(prefix)
+	$(RM) $(foreach header,$(notdir $(user_headers)),"$(DESTDIR)$(includedir)/rdma/$(header)")
+
+# In a copy, because dpkg-buildpackage writes into the source and into its parent.
+deb:
+	$(RM) -r build/source build/hawser[-_]*
+	mkdir -p build/source
+	sed 's,^/,./,; s,/$$,,' .gitignore | tar -c --exclude-vcs --exclude-from=- . | tar -xC build/source
+	cd build/source && DEB_BUILD_OPTIONS="noautodbgsym $$DEB_BUILD_OPTIONS" \
+		dpkg-buildpackage --build=binary --no-sign
+
+html:
+	KERNEL_DOC=$(or $(wildcard $(KDIR)/scripts/kernel-doc),$$(scripts/guest --kdir)/scripts/kernel-doc) \
+		/usr/bin/python3 -B -m sphinx -q -E -W --keep-going Documentation build/html
 
 demo:
 	@scripts/host-tools guest
@@ -34,6 +70,15 @@ test:
 	@cd tests && /usr/bin/python3 -B -m unittest --quiet harness.selftest
 	@tests/run $(guest_options) $(if $(DEVICE),--device $(DEVICE)) \
 		$(if $(filter-out 0,$(FULL)),--full) $(foreach name,$(T),'$(name)')
+
+test-install:
+	@scripts/host-tools guest deb install
+	$(MAKE) deb
+	@tests/install/run
+
+test-builds:
+	@scripts/host-tools guest builds
+	@tests/builds
 
 soak-iwarp:
 	@scripts/host-tools guest test
