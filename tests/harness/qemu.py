@@ -178,22 +178,26 @@ class Guest:
         (self.directory / "output").touch()
         (self.directory / "console").touch()
 
-    def command(self) -> list[str]:
-        output = "stdio,signal=off" if self.terminal else \
-            f"file,path={escaped(self.directory / 'output')}"
+    def machine(self, image: Path, initrd: Path, arguments: str = "") -> list[str]:
         return [
             "qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
             "-machine", "pc", "-m", "768", "-smp", f"{self.cpus},sockets={self.cpus}",
             *(["-accel", "kvm", "-cpu", "host"] if use_kvm() else
               ["-accel", "tcg", "-cpu", "qemu64,+rdrand"]),
-            "-kernel", str(self.kernel.image), "-initrd", str(initramfs(self.kernel)),
-            "-append", f"{COMMAND_LINE} {clock_rate()}",
+            "-kernel", str(image), "-initrd", str(initrd),
+            "-append", f"{COMMAND_LINE} {clock_rate()} {arguments}",
             "-chardev", f"file,id=console,path={escaped(self.directory / 'console')}",
-            "-serial", "chardev:console",
+            "-serial", "chardev:console", *share("out", self.directory),
+        ]
+
+    def command(self) -> list[str]:
+        output = "stdio,signal=off" if self.terminal else \
+            f"file,path={escaped(self.directory / 'output')}"
+        return [
+            *self.machine(self.kernel.image, initramfs(self.kernel)),
             "-chardev", f"{output},id=output", "-serial", "chardev:output",
             *share("host", Path("/"), ",readonly=on"),
             *share("overlay", self.overlay, ",readonly=on"),
-            *share("out", self.directory),
         ]
 
     def read(self, name: str) -> str:

@@ -27,27 +27,47 @@ def mirror() -> str:
     return found[0]
 
 
-@functools.cache
-def apt(*suites: str) -> packages.Apt:
-    """Options that make apt see these suites alone, on a machine with nothing installed."""
-    state = CACHE / f"apt-{suites[-1]}"
+def source(uri: str, suite: str) -> str:
+    return f"deb [signed-by={KEYRING}] {uri} {suite} main"
+
+
+def host_sources() -> list[str]:
+    """Those that are Debian's own, as lines of a sources.list."""
+    found = run("apt-get", "indextargets", "--format", "$(REPO_URI) $(CODENAME)", "Origin: Debian")
+    return sorted({source(*line.split()) for line in found.splitlines()})
+
+
+def separate_apt(name: str, sources: list[str], *more: str) -> packages.Apt:
+    """Options that make apt see these sources alone, on a machine with nothing installed."""
+    state = CACHE / f"apt-{name}"
     settings = {"Etc::SourceList": "sources.list", "Etc::SourceParts": "none",
                 "Etc::Preferences": "none/preferences", "Etc::PreferencesParts": "none",
                 "State::Lists": "lists", "State::status": "status", "Cache": "cache"}
-    options = (*(f"-oDir::{name}={state / path}" for name, path in settings.items()),
-               f"-oAPT::Default-Release={suites[0]}")
+    options = (*(f"-oDir::{key}={state / path}" for key, path in settings.items()), *more)
 
     def update() -> None:
-        say(f"fetching the package lists of {' and '.join(suites)}")
-        for name in "lists/partial", "cache", "none":
-            (state / name).mkdir(parents=True, exist_ok=True)
+        say(f"fetching the package lists of {name}")
+        for directory in "lists/partial", "cache", "none":
+            (state / directory).mkdir(parents=True, exist_ok=True)
         (state / "status").touch()
-        (state / "sources.list").write_text("".join(
-            f"deb [signed-by={KEYRING}] {mirror()} {suite} main\n" for suite in suites))
+        (state / "sources.list").write_text("".join(f"{line}\n" for line in sources))
         run("apt-get", *options, "--error-on=any", "update")
 
     ensure(state, packages.lists_state(), update)
     return options
+
+
+@functools.cache
+def apt(*suites: str) -> packages.Apt:
+    """For a release, and then its additions."""
+    return separate_apt(suites[-1], [source(mirror(), suite) for suite in suites],
+                        f"-oAPT::Default-Release={suites[0]}")
+
+
+def foreign_apt(architecture: str) -> packages.Apt:
+    """For the host's release on another kind of machine."""
+    return separate_apt(architecture, host_sources(), f"-oAPT::Architecture={architecture}",
+                        f"-oAPT::Architectures={architecture}")
 
 
 def toolchain(release: str, compiler: str) -> tuple[str, ...]:

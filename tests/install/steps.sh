@@ -1,0 +1,165 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# The boots of one disk, in order. The commands are those of Documentation/install.rst.
+
+export SLOWNESS=2 TMPDIR=/run HOME=/root DEBIAN_FRONTEND=noninteractive
+. tests/guest/lib.sh
+. tests/guest/lib-workloads.sh
+
+RELEASE=$(uname -r)
+ADDRESS=10.77.0.1
+LOG=$TMPDIR/log
+
+logged() {
+	echo "# $*"
+	"$@" >"$LOG" 2>&1
+	local status=$?
+	sed 's/^/#   /' "$LOG"
+	return $status
+}
+
+# loaded_from DIRECTORY MODULE: by build ID, the loaded module is the file under it.
+loaded_from() {
+	local file
+	file=$(find "/lib/modules/$RELEASE/$1" -name "$2.ko*")
+	xz -dcf "$file" >"$TMPDIR/module" &&
+		objcopy -O binary -j .note.gnu.build-id "$TMPDIR/module" "$TMPDIR/note" &&
+		cmp "$TMPDIR/note" "/sys/module/$2/notes/.note.gnu.build-id"
+}
+
+add_device() {
+	must ip link add net0 up type dummy
+	must ip address add $ADDRESS/24 dev net0
+	must rdma link add rxe0 type rxe netdev net0
+	must wait_for grep -qs :ffff: /sys/class/infiniband/rxe0/ports/1/gids/{0,1,2}
+	must udevadm settle
+}
+
+mount_nfs() {
+	must mkdir -p /srv/export
+	must exportfs -i -o rw,insecure,no_root_squash,no_subtree_check,fsid=0 '*:/srv/export'
+	put 'rdma 20049' /proc/fs/nfsd/portlist
+	put Y /proc/fs/nfsd/v4_end_grace
+	mount -t nfs -o vers=4.2,proto=rdma,port=20049,retry=0 $ADDRESS:/ /mnt && connected_to 20049
+}
+
+# runs_on DIRECTORY: with no modprobe, rping and NFS work on the modules from there.
+runs_on() {
+	local module
+	add_device
+	check "rping" rping_pair $ADDRESS $ADDRESS
+	check "NFS mounts over RDMA" mount_nfs
+	check "data reads back" round_trip /mnt/file
+	for module in "${CM_MODULES[@]}"; do
+		check "$module was loaded from $1" loaded_from "$1" "$module"
+	done
+}
+
+is_left_alone() {
+	check "it says how to change over" grep -q 'hawser: .*Reboot to change over' "$LOG"
+	check "the loaded modules stay" loaded_from "$1" rdma_cm
+	check "the mount still works" round_trip /mnt/file
+}
+
+# initramfs_holds RELEASE DIRECTORY
+initramfs_holds() { [[ $(lsinitramfs "/boot/initrd.img-$1" | grep '/rdma_cm\.ko') == */"$1/$2"/* ]]; }
+
+nothing_is_left() {
+	! find /lib/modules/ /usr/src /var/lib/dkms /usr/include /usr/local /usr/bin /usr/share \
+		-name '*hawser*' -o -path '/lib/modules/*/updates/*.ko*' | grep .
+}
+
+build_outsider() (
+	local hawser=/lib/modules/$RELEASE/updates/hawser
+	mkdir -p $TMPDIR/outsider && cd $TMPDIR/outsider && cp /out/tests/install/outsider.c . &&
+		echo 'obj-m := outsider.o' >Kbuild &&
+		logged make -C "/lib/modules/$RELEASE/build" M="$PWD" KCPPFLAGS=-I"$hawser/include" \
+			KBUILD_EXTRA_SYMBOLS="$hawser/Module.symvers" &&
+		insmod outsider.ko && rmmod outsider
+)
+
+has_extras() {
+	local version
+	version=$(modinfo -F version rdma_cm)
+	check_eq "modinfo has the version" "${version:-a version}" "$(cat /sys/module/rdma_cm/version)"
+	check_eq "the module is signed" "DKMS module signing key" "$(modinfo -F signer rdma_cm)"
+	check "the tool lists the mount's id" grep -q 20049 <(hawser list)
+	check "another module builds against ours, and loads" build_outsider
+}
+
+stop_users() { umount /mnt && systemctl stop nfs-server && modprobe -r rpcrdma; }
+
+install_packages() {
+	runs_on kernel
+	# As NVMe-oF or iSER would. From now on the initramfs loads rdma_cm and iw_cm.
+	echo rdma_cm >>/etc/initramfs-tools/modules
+	check "the packages install" logged apt-get -y install ./build/hawser-*.deb
+	is_left_alone kernel
+	check "the initramfs has ours" initramfs_holds "$RELEASE" updates/dkms
+	must umount /mnt
+}
+
+upgrade_kernel() {
+	local new
+	runs_on updates/dkms
+	has_extras
+	must umount /mnt
+	check "a newer kernel installs" logged apt-get -y install ./kernel/*.deb
+	new=$(linux-version list | linux-version sort | tail -n 1)
+	check "its initramfs has ours" initramfs_holds "$new" updates/dkms
+}
+
+purge_packages() {
+	local release
+	runs_on updates/dkms
+	check "the packages are purged" logged apt-get -y purge hawser-dkms hawser-tools
+	check "it says how to change over" grep -q 'hawser: .*Reboot to change over' "$LOG"
+	check "the loaded modules stay" test -e /sys/module/rdma_cm/version
+	check "the mount still works" round_trip /mnt/file
+	check "no file is left" nothing_is_left
+	for release in $(linux-version list); do
+		check "the initramfs of $release has stock" initramfs_holds "$release" kernel
+	done
+	must umount /mnt
+}
+
+# A copy of ib_core under updates/ is how a vendor's stack looks to us.
+refuses_vendor_stack() {
+	local vendor=/lib/modules/$RELEASE/updates/vendor status
+	must install -D -t "$vendor" "$(modinfo -n ib_core)"
+	must depmod
+	! logged scripts/deploy install "/lib/modules/$RELEASE/build" && grep -q OFED "$LOG"
+	status=$?
+	must rm -r "$vendor"
+	must depmod
+	return $status
+}
+
+install_from_source() {
+	runs_on kernel
+	must git -c safe.directory='*' clone -q file:///out/hawser.git /root/hawser
+	must cd /root/hawser
+	check "a vendor's stack is refused" refuses_vendor_stack
+	check "make install" logged make install SIGN_KEY=/var/lib/dkms/mok.key \
+		SIGN_CERT=/var/lib/dkms/mok.pub
+	is_left_alone kernel
+	check "the initramfs has ours" initramfs_holds "$RELEASE" updates/hawser
+	must stop_users
+	check "changing over without a reboot" \
+		eval 'modprobe -r rdma_ucm rdma_cm iw_cm && modprobe rdma_ucm'
+	check "rdma_cm is then ours" loaded_from updates/hawser rdma_cm
+}
+
+uninstall() {
+	runs_on updates/hawser
+	has_extras
+	check "make uninstall" logged make -C /root/hawser uninstall
+	check "no file is left" nothing_is_left
+	must umount /mnt
+}
+
+back_on_stock() {
+	runs_on kernel
+	must umount /mnt
+}
