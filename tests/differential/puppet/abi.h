@@ -27,6 +27,12 @@ enum puppet_command {
 	PUPPET_NAME_REJECT,	/* reason; answers with text */
 };
 
+/* Each takes a struct puppet_dial, and gives ENOSYS on the stock manager. */
+enum puppet_extension {
+	PUPPET_BIND_TOWARD = 48,
+	PUPPET_DIAL,		/* hawser_connect(), with a new QP and "dialled" as its data */
+};
+
 /* What the handler does at the next such event. A request's id inherits them. */
 enum puppet_reaction {
 	PUPPET_ONLY_REPORT,
@@ -44,6 +50,12 @@ struct puppet_call {
 	__aligned_u64 response;
 	__u32 id;
 	__s32 arg[3];
+};
+
+struct puppet_dial {
+	struct rdma_ucm_resolve_addr target;
+	__u32 prepare_ms;	/* how long the hook sleeps */
+	__s32 prepare_result;
 };
 
 struct puppet_event {

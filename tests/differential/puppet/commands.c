@@ -167,6 +167,21 @@ static int puppet_leave(struct puppet_slot *slot, const void *body)
 	return 0;
 }
 
+static int puppet_query_addresses(struct puppet_slot *slot, const void *body)
+{
+	const struct rdma_ucm_query *cmd = body;
+	const struct rdma_cm_id *id = slot->id;
+	struct rdma_ucm_query_addr_resp resp = {
+		.node_guid = id->device ? (__force u64)id->device->node_guid : 0,
+		.ibdev_index = id->device ? id->device->index : 0,
+		.port_num = id->port_num,
+		.src_addr = id->route.addr.src_addr,
+		.dst_addr = id->route.addr.dst_addr,
+	};
+
+	return puppet_answer(cmd->response, &resp, sizeof(resp));
+}
+
 static int puppet_describe(struct rdma_cm_id *id, u64 response)
 {
 	const struct rdma_dev_addr *link = &id->route.addr.dev_addr;
@@ -240,6 +255,10 @@ static const struct {
 	SHARED(NOTIFY, notify, puppet_notify),
 	SHARED(JOIN_MCAST, join_mcast, puppet_join),
 	SHARED(LEAVE_MCAST, destroy_id, puppet_leave),
+	SHARED(QUERY, query, puppet_query_addresses),
+	SHARED(SET_OPTION, set_option, puppet_option),
+	[PUPPET_BIND_TOWARD] = { puppet_bind_toward, offsetof(struct puppet_dial, target.id) },
+	[PUPPET_DIAL] = { puppet_dial, offsetof(struct puppet_dial, target.id) },
 };
 
 /* A test must not command an id while a planned reaction may destroy it. */

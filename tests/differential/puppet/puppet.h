@@ -22,6 +22,8 @@ struct puppet_slot {
 	u64 uid;
 	struct puppet_plan plans[PUPPET_EVENT_TYPES];
 	struct sockaddr_storage group;	/* joined last */
+	u32 prepare_ms;			/* as in struct puppet_dial */
+	int prepare_result;
 	struct ib_device *device;	/* held while there are verbs objects */
 	struct ib_pd *pd;
 	struct ib_cq *cq;
@@ -35,7 +37,7 @@ struct puppet_file {
 	wait_queue_head_t readable;
 	unsigned int used;
 	struct puppet_slot slots[PUPPET_SLOTS];
-	DECLARE_KFIFO(events, struct puppet_event, 16);
+	DECLARE_KFIFO(events, struct puppet_event, 32);
 };
 
 static inline u32 puppet_handle(const struct puppet_slot *slot)
@@ -47,6 +49,10 @@ struct puppet_slot *puppet_slot_new(struct puppet_file *file);
 void puppet_slot_destroy_id(struct puppet_slot *slot);
 int puppet_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
 long puppet_run(struct puppet_file *file, u32 command, const void *body);
+
+int puppet_option(struct puppet_slot *slot, const void *body);
+int puppet_bind_toward(struct puppet_slot *slot, const void *body);
+int puppet_dial(struct puppet_slot *slot, const void *body);
 
 int puppet_qp_create(struct puppet_slot *slot, struct rdma_cm_id *id);
 int puppet_qp_lend(struct puppet_slot *slot, int ifindex);

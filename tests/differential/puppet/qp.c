@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The puppet's queue pairs. They change state but carry no data. */
 #include <linux/netdevice.h>
+#include <linux/nsproxy.h>
 
 #include "puppet.h"
 
@@ -50,7 +51,7 @@ int puppet_qp_create(struct puppet_slot *slot, struct rdma_cm_id *id)
 
 int puppet_qp_lend(struct puppet_slot *slot, int ifindex)
 {
-	struct net_device *netdev = dev_get_by_index(&init_net, ifindex);
+	struct net_device *netdev = dev_get_by_index(current->nsproxy->net_ns, ifindex);
 	struct ib_qp_init_attr init = { .qp_type = IB_QPT_RC, .port_num = 1 };
 	struct ib_device *device;
 	struct ib_qp *qp;
