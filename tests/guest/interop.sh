@@ -7,14 +7,7 @@
 
 . tests/guest/lib-workloads.sh
 . tests/guest/lib-nvme.sh
-
-PEER=$TMPDIR/peer
-
-# meet NAME: wait until the other guest has come as far.
-meet() {
-	: >"$OUT/met-$1"
-	must wait_for -t 120 test -e "$PEER/${OUT##*/}/met-$1"
-}
+. tests/guest/lib-peer.sh
 
 # across NAME SERVING_GUEST PORT SERVER... -- CLIENT...
 across() {
@@ -51,19 +44,8 @@ nvme_across() {
 MESSAGES=2
 [[ $DEVICE != siw ]] || MESSAGES=0
 
-declare -A HOST=([ours]=1 [stock]=2)
-
-must mkdir "$PEER"
-must mount -t 9p -o ro,trans=virtio peer "$PEER"
 trap 'nvme_stop; umount "$PEER"' EXIT
-must modprobe virtio_net
-must ip -batch - <<EOF
-link set eth0 up
-address replace 10.77.0.${HOST[$CM]}/24 dev eth0
-address replace fd77::${HOST[$CM]}/64 dev eth0 nodad
-neighbour flush dev eth0
-EOF
-add_rdma_link "$DEVICE" "${DEVICE}0" eth0
+join_peer
 
 for side in ours stock; do
 	v4=10.77.0.${HOST[$side]} v6=fd77::${HOST[$side]}

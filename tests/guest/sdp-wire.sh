@@ -7,6 +7,7 @@
 # runs: distro ours vhca rxe
 
 . tests/vhca/fabric.sh
+. tests/guest/lib-cable.sh
 . tests/guest/lib-samples.sh
 
 CAPTURE=$OUT/hello.pcap
@@ -33,38 +34,6 @@ capture_on_fabric() {
 	check "the sample runs over IPv6" sdp_sample fd88:1::1
 	save_fabric_capture
 	HELLOS=("0x04 ::10.88.0.2 ::10.88.0.1" "0x06 fd88:1::2 fd88:1::1")
-}
-
-restore_rules() {
-	ip -batch - <<-EOF
-		rule add pref 0 lookup local
-		rule del pref 10
-		rule del pref 11
-		rule del pref 20
-	EOF
-}
-
-# rxe works in one namespace only, so rules ahead of the local table have to
-# push its packets through the veth.
-cable_two_devices() {
-	trap restore_rules EXIT
-	must modprobe veth
-	must ip -batch - <<-EOF
-		link add near type veth peer far
-		address add 10.77.0.1/24 dev near
-		address add 10.77.0.2/24 dev far
-		link set near up
-		link set far up
-		route add 10.77.0.2 dev near src 10.77.0.1 table 10
-		route add 10.77.0.1 dev far src 10.77.0.2 table 11
-		rule add pref 10 iif lo to 10.77.0.2 lookup 10
-		rule add pref 11 iif lo from 10.77.0.2 lookup 11
-		rule add pref 20 lookup local
-		rule del pref 0
-	EOF
-	must tee /proc/sys/net/ipv4/conf/{near,far}/accept_local <<<1 >/dev/null
-	add_rdma_link rxe rxe0 near
-	add_rdma_link rxe rxe1 far
 }
 
 # The first datagram to the RoCE port is the request.
