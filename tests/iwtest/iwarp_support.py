@@ -13,7 +13,7 @@ import sys
 import time
 from collections import namedtuple
 
-PATIENCE = 60 * int(os.environ.get("SLOWNESS", "1"))
+PATIENCE = int(os.environ.get("PATIENCE", "60")) * int(os.environ.get("SLOWNESS", "1"))
 CLONE_NEWNET = 0x40000000
 PS_TCP = 0x106
 AFONLY = 2

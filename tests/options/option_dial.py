@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""hawser_connect(): one call, one deadline and one outcome."""
+
+import errno
+
+from iwarp_support import equal, eventually
+from option_id import IWARP, Id, KernelId
+from option_site import (
+    ABSENT,
+    ALL,
+    FAR6,
+    IB_CM,
+    NEAR,
+    PLAIN_PEER,
+    REFUSED,
+    SLOWNESS,
+    UNROUTED,
+    case,
+    fails,
+    far,
+    listener_at,
+    new_place,
+    ports,
+)
+from option_wire import REJ, REQ, Wire, switch
+
+DEADLINE_MS = 1000 * SLOWNESS
+
+
+def only_outcome(client: Id, name: str, status: int = 0) -> None:
+    client.expect(name, status)
+    equal(client.event(0.2), None)
+
+
+def answer(listener: Id) -> Id:
+    server = listener.request()
+    with far():
+        return server.accept()
+
+
+@case(ALL)
+def the_only_event_is_established() -> None:
+    for place in new_place(), new_place(FAR6):
+        listener, client = listener_at(place), KernelId().dial(place)
+        server = answer(listener)
+        equal(server.data[:8], b"dialled\0")
+        only_outcome(client, "ESTABLISHED")
+        server.expect("ESTABLISHED")
+        server.disconnect()
+        client.expect("DISCONNECTED")
+
+
+@case(ALL)
+def the_source_may_be_given_or_bound() -> None:
+    place, given, bound = new_place(), (NEAR, next(ports)), (NEAR, next(ports))
+    listener, client = listener_at(place), KernelId()
+    KernelId().dial(place, source=given)
+    equal(listener.request().ends().peer, given)
+    client.bind(bound)
+    client.dial(place)
+    equal(listener.request().ends().peer, bound)
+
+
+@case(ALL)
+def the_deadline_ends_with_the_outcome() -> None:
+    place = new_place()
+    listener, client = listener_at(place), KernelId().dial(place, 3 * DEADLINE_MS)
+    server = answer(listener)
+    client.expect("ESTABLISHED")
+    server.expect("ESTABLISHED")
+    equal((client.event(3 * DEADLINE_MS / 1000), server.event(0)), (None, None))
+
+
+@case(ALL)
+def a_refusal_is_the_outcome() -> None:
+    place = new_place()
+    listener, client = listener_at(place), KernelId().dial(place)
+    listener.request().reject()
+    only_outcome(client, "REJECTED", REFUSED)
+    only_outcome(KernelId().dial(new_place()), "REJECTED", -errno.ECONNREFUSED if IWARP else 8)
+
+
+@case(ALL)
+def a_failed_step_is_the_outcome() -> None:
+    place = new_place()
+    listener = listener_at(place)
+    only_outcome(KernelId().dial((PLAIN_PEER, 7)), "ADDR_ERROR", -errno.ENODEV)
+    only_outcome(KernelId().dial((ABSENT, 7), 100), "ADDR_ERROR", -errno.ETIMEDOUT)
+    only_outcome(KernelId().dial(place, prepare_result=-errno.EDQUOT), "CONNECT_ERROR",
+                 -errno.EDQUOT)
+    assert not listener.has_event()
+
+
+@case(ALL)
+def a_failed_call_has_no_outcome_and_may_be_repeated() -> None:
+    place = new_place()
+    listener, client = listener_at(place), KernelId()
+    fails("ENETUNREACH", client.dial, (UNROUTED, 7), 1)
+    fails("EINVAL", client.dial, place, 0)
+    equal(client.event(0.2), None)
+    client.dial(place)
+    fails("EINVAL", client.dial, place, 1)
+    answer(listener)
+    only_outcome(client, "ESTABLISHED")
+
+
+@case(IB_CM)
+def a_silent_peer_costs_only_the_deadline() -> None:
+    wire = Wire()
+    client = KernelId().dial(new_place(wire.silent_peer()), DEADLINE_MS)
+    only_outcome(client, "UNREACHABLE", -errno.ETIMEDOUT)
+    assert 1 <= len(wire.mads(REQ)) < 16
+
+
+@case(ALL)
+def a_late_accept_makes_no_connection() -> None:
+    place = new_place()
+    listener, client = listener_at(place), KernelId().dial(place, DEADLINE_MS)
+    server = listener.request()
+    client.expect("UNREACHABLE", -errno.ETIMEDOUT)
+    wire = Wire()
+    with far():
+        server.accept()
+    if IWARP:
+        server.expect("ESTABLISHED")
+        server.expect("DISCONNECTED")
+    else:
+        server.expect("REJECTED", REFUSED)
+        eventually(lambda: wire.mads(REJ))
+    equal(client.event(0.2), None)
+
+
+@case(ALL)
+def a_hook_that_outlasts_the_deadline_sends_nothing() -> None:
+    place = new_place()
+    listener, client = listener_at(place), KernelId().dial(place, 300, prepare_ms=400)
+    event = client.event()
+    assert event and event.status == -errno.ETIMEDOUT, event
+    equal((client.event(0.2), listener.has_event()), (None, False))
+
+
+@case("vhca")
+def a_silent_subnet_administrator_costs_only_the_deadline() -> None:
+    Wire()
+    switch(class_=3, hold=1)
+    only_outcome(KernelId().dial(new_place(), DEADLINE_MS), "ROUTE_ERROR", -errno.ETIMEDOUT)
