@@ -46,7 +46,7 @@ struct addr_query *addr_resolve(struct addr_route *route,
 
 	err = addr_route_lookup(&answer, &next);
 	if (err)
-		return ERR_PTR(err);
+		return ERR_PTR(err == -EXDEV ? -ENETUNREACH : err);
 
 	link->network = RDMA_NETWORK_IB;
 	if (next.reach == ADDR_REACH_GATEWAY) {

@@ -48,7 +48,9 @@ struct addr_next_hop {
 	struct addr_hop_key key;
 };
 
-struct net_device *addr_link_owner_rcu(struct net *net, const union saddr *addr);
+bool addr_link_is_within_rcu(const struct net_device *netdev, int within);
+bool addr_link_has_rcu(struct net_device *netdev, const union saddr *addr);
+struct net_device *addr_link_owner_rcu(struct net *net, const union saddr *addr, int within);
 
 int addr_route_lookup(struct addr_route *route, struct addr_next_hop *next);
 

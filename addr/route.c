@@ -81,7 +81,7 @@ static struct net_device *route_output6(struct addr_route *route, int oif,
 static struct net_device *route_interface(struct addr_route *route,
 					  struct addr_next_hop *next)
 {
-	int oif = route->link.bound_dev_if ?: saddr_scope(&route->dst);
+	int oif = route->link.bound_dev_if ?: saddr_scope(&route->dst) ?: route->within;
 	struct net *net = route->link.net;
 	struct net_device *netdev;
 
@@ -95,36 +95,54 @@ static struct net_device *route_interface(struct addr_route *route,
 	/* The route's interface went away during the lookup. */
 	if (netdev == blackhole_netdev)
 		return ERR_PTR(-ENETUNREACH);
-	if (!(netdev->flags & IFF_LOOPBACK))
+	if (!(netdev->flags & IFF_LOOPBACK) && !netif_is_l3_master(netdev))
 		return netdev;
 
-	/* No RDMA port serves the loopback interface: the adapter loops back. */
+	/* No RDMA port serves lo, or a VRF in its place: the adapter loops back. */
 	next->reach = ADDR_REACH_LOCAL;
-	netdev = oif ? dev_get_by_index_rcu(net, oif) :
-		       addr_link_owner_rcu(net, &route->dst);
+	netdev = oif ? dev_get_by_index_rcu(net, oif) : NULL;
+	if (!oif || (netdev && netif_is_l3_master(netdev)))
+		netdev = addr_link_owner_rcu(net, &route->dst, oif);
 	return netdev ?: ERR_PTR(-ENODEV);
 }
 
-/* Completes all of @route but the far end of its link, or spoils it and fails. */
+/* As addr_route_find(). A failure spoils @route. */
 int addr_route_lookup(struct addr_route *route, struct addr_next_hop *next)
 {
 	struct net_device *netdev;
 
 	memset(next, 0, sizeof(*next));
 
-	rcu_read_lock();
+	guard(rcu)();
 	netdev = route_interface(route, next);
-	if (!IS_ERR(netdev))
-		addr_link_of_netdev(netdev, &route->link);
-	rcu_read_unlock();
 	if (IS_ERR(netdev))
 		return PTR_ERR(netdev);
+	addr_link_of_netdev(netdev, &route->link);
+	if (!addr_link_is_within_rcu(netdev, route->within))
+		return -EXDEV;
 
 	route->src.family = route->dst.family;
 	if (saddr_is_link_local(&route->src) && !route->src.in6.sin6_scope_id)
 		route->src.in6.sin6_scope_id = route->link.bound_dev_if;
 	next->key.net = route->link.net;
 	next->key.ifindex = route->link.bound_dev_if;
+	return 0;
+}
+
+int addr_route_find(struct addr_route *route, union saddr *gateway)
+{
+	struct addr_next_hop next;
+	int err = addr_route_lookup(route, &next);
+
+	memset(gateway, 0, sizeof(*gateway));
+	if (err || next.reach != ADDR_REACH_GATEWAY)
+		return err;
+
+	gateway->family = next.key.family;
+	if (gateway->family == AF_INET)
+		gateway->in.sin_addr.s_addr = next.key.v4;
+	else
+		gateway->in6.sin6_addr = next.key.v6;
 	return 0;
 }
 

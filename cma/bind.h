@@ -5,7 +5,8 @@
 
 #include "id.h"
 
-int cma_bind(struct cma_id *id, const union saddr *src, const union saddr *dst);
+int cma_bind(struct cma_id *id, const union saddr *src, const union saddr *dst,
+	     const char *call);
 void cma_unbind(struct cma_id *id);
 
 #endif /* CMA_BIND_H */

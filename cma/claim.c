@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Who may have a port, and who gets a request. Nothing here has side effects. */
+#include <net/flow.h>
+
 #include "claim.h"
 
 void cma_claim_init(struct cma_claim *claim, const union saddr *src,
@@ -11,11 +13,14 @@ void cma_claim_init(struct cma_claim *claim, const union saddr *src,
 		.peer = saddr_host(dst),
 		.device = device,
 		.scope = saddr_scope(src),
+		.ifindex = options->ifindex,
 		.peer_port = saddr_port(dst),
 		.family = src->family,
 		.wildcard = saddr_is_wildcard(src),
+		.loopback = saddr_is_ip_loopback(src),
 		.peer_wildcard = saddr_is_wildcard(dst),
 		.reuseaddr = options->reuseaddr,
+		.reuseport = options->reuseport,
 		.afonly = options->afonly,
 	};
 }
@@ -26,10 +31,23 @@ static bool claim_same_host(const struct cma_claim *a, const struct cma_claim *b
 	       ipv6_addr_equal(&a->host, &b->host);
 }
 
+/* Members of a group belong to one user, and would all take the same requests. */
+bool cma_claim_same_group(const struct cma_claim *a, const struct cma_claim *b)
+{
+	return a->reuseport && b->reuseport && uid_eq(a->uid, b->uid) &&
+	       claim_same_host(a, b) && a->ifindex == b->ifindex &&
+	       a->device == b->device && a->afonly == b->afonly &&
+	       a->qp_type == b->qp_type;
+}
+
 /* The errno for asking by number for a port that the other claim has. */
 int cma_claim_clash(const struct cma_claim *a, const struct cma_claim *b)
 {
 	if (a->reuseaddr && b->reuseaddr)
+		return 0;
+	if (cma_claim_same_group(a, b))
+		return 0;
+	if (a->ifindex && b->ifindex && a->ifindex != b->ifindex)
 		return 0;
 	if (a->afonly && b->afonly && a->family != b->family)
 		return 0;
@@ -49,14 +67,13 @@ bool cma_claim_may_share(const struct cma_claim *a, const struct cma_claim *b)
 	       (a->family != b->family || !ipv6_addr_equal(&a->peer, &b->peer));
 }
 
-/* Whether a listener takes a request for @target that came in on @ifindex. */
-bool cma_claim_takes(const struct cma_claim *listener,
-		     const struct ib_device *device, const union saddr *target,
-		     int ifindex)
+static bool claim_covers_target(const struct cma_claim *listener,
+				const struct cma_request *request)
 {
+	const union saddr *target = &request->target;
 	struct in6_addr host = saddr_host(target);
 
-	if (listener->device && listener->device != device)
+	if (listener->device && listener->device != request->device)
 		return false;
 	if (listener->family == AF_IB)
 		return true;
@@ -66,5 +83,29 @@ bool cma_claim_takes(const struct cma_claim *listener,
 		return !listener->afonly || listener->family == target->family;
 	return listener->family == target->family &&
 	       ipv6_addr_equal(&listener->host, &host) &&
-	       (!listener->scope || listener->scope == ifindex);
+	       (!listener->scope || listener->scope == request->link.bound_dev_if);
+}
+
+static bool claim_covers_interface(const struct cma_claim *listener,
+				   const struct cma_request *request)
+{
+	if (!listener->ifindex)
+		return true;
+	if (saddr_is_ip_loopback(&request->target))
+		return listener->ifindex == LOOPBACK_IFINDEX;
+	return listener->ifindex == request->link.bound_dev_if ||
+	       listener->ifindex == request->vrf;
+}
+
+/* Why a listener does not take a request, or HAWSER_REASON_NONE if it does. */
+enum hawser_reason cma_claim_refusal(const struct cma_claim *listener,
+				     const struct cma_request *request)
+{
+	if (!claim_covers_target(listener, request))
+		return HAWSER_REASON_LISTENER_ON_OTHER_ADDRESS;
+	if (!claim_covers_interface(listener, request))
+		return HAWSER_REASON_LISTENER_ON_OTHER_INTERFACE;
+	if (listener->loopback && !request->from_here)
+		return HAWSER_REASON_PEER_NOT_LOCAL;
+	return HAWSER_REASON_NONE;
 }

@@ -14,21 +14,27 @@ struct cma_claim {
 	struct in6_addr peer;
 	const struct ib_device *device;	/* only compared; NULL for any */
 	int scope;
+	int ifindex;			/* the interface or VRF that it keeps to, or 0 */
+	kuid_t uid;
 	u16 peer_port;
 	sa_family_t family;
+	u8 qp_type;
 	bool wildcard;
+	bool loopback;
 	bool peer_wildcard;
 	bool reuseaddr;
+	bool reuseport;
 	bool afonly;
 };
 
+/* Leaves @uid and @qp_type zero. */
 void cma_claim_init(struct cma_claim *claim, const union saddr *src,
 		    const union saddr *dst, const struct ib_device *device,
 		    const struct cma_options *options);
+bool cma_claim_same_group(const struct cma_claim *a, const struct cma_claim *b);
 int cma_claim_clash(const struct cma_claim *a, const struct cma_claim *b);
 bool cma_claim_may_share(const struct cma_claim *a, const struct cma_claim *b);
-bool cma_claim_takes(const struct cma_claim *listener,
-		     const struct ib_device *device, const union saddr *target,
-		     int ifindex);
+enum hawser_reason cma_claim_refusal(const struct cma_claim *listener,
+				     const struct cma_request *request);
 
 #endif /* CMA_CLAIM_H */

@@ -4,7 +4,9 @@
 #include <rdma/ib_cm.h>
 
 #include "connect.h"
+#include "explain.h"
 #include "mailbox.h"
+#include "options.h"
 #include "port_space.h"
 
 /* The handler mutex keeps events, device removal and destruction away. */
@@ -17,6 +19,7 @@ void cma_downcall_begin(struct cma_endpoint *ep)
 void cma_downcall_end(struct cma_endpoint *ep)
 {
 	mutex_lock(&ep->owner->state_mutex);
+	ep->owner->explained = false;
 }
 
 /* The id's own QP, if it has one, overrides what the consumer says of a QP. */
@@ -42,16 +45,21 @@ static int connect_start(struct cma_id *id, const struct rdma_conn_param *given,
 	int err;
 
 	guard(cma_id)(id);
-	if (id->state != CMA_ROUTE_KNOWN || !given)
-		return -EINVAL;
+	if (id->state != CMA_ROUTE_KNOWN)
+		return cma_wrong_state(id, "rdma_connect");
+	if (!given)
+		return cma_bad_argument(id, -EINVAL, "rdma_connect");
 
 	param = connect_param(id, given);
+	cma_options_fix_timeouts(id);
+	WRITE_ONCE(id->ep.listing.qpn, param.qp_num);
 	cma_id_move(id, CMA_CONNECTING);
 	err = id->ep.transport->connect(&id->ep, &param, ece);
-	if (err)
+	if (err) {
+		cma_explain_send(id, err, "rdma_connect", HAWSER_OPT_MAX_CONNECT_DATA,
+				 param.private_data_len);
 		cma_id_move(id, CMA_ROUTE_KNOWN);
-	else
-		WRITE_ONCE(id->ep.listing.qpn, param.qp_num);
+	}
 	return err;
 }
 
@@ -92,11 +100,13 @@ static int connect_confirm(struct cma_id *id)
 {
 	int err = id->ep.transport->confirm(&id->ep);
 
-	if (err)
+	if (err) {
+		cma_explain_errno(id, err, "rdma_accept");
 		connect_abort(id);
-	else
-		cma_id_move(id, CMA_CONNECTED);
-	return err;
+		return err;
+	}
+	cma_id_move(id, CMA_CONNECTED);
+	return 0;
 }
 
 int rdma_accept_ece(struct rdma_cm_id *cm_id, struct rdma_conn_param *conn_param,
@@ -112,17 +122,21 @@ int rdma_accept_ece(struct rdma_cm_id *cm_id, struct rdma_conn_param *conn_param
 	if (id->state == CMA_RESPONDED && !conn_param)
 		return connect_confirm(id);
 	if (id->state != CMA_REQUESTED)
-		return -EINVAL;
+		return cma_wrong_state(id, "rdma_accept");
 
 	param = connect_param(id, conn_param ?: &param);
+	WRITE_ONCE(id->ep.listing.qpn, param.qp_num);
 	cma_id_move(id, CMA_ACCEPTING);
 	err = id->ep.transport->accept(&id->ep, conn_param ? &param : NULL, ece);
 	if (err) {
+		if (err == -EINVAL && !conn_param)
+			cma_bad_argument(id, err, "rdma_accept");
+		cma_explain_send(id, err, "rdma_accept", HAWSER_OPT_MAX_ACCEPT_DATA,
+				 param.private_data_len);
 		connect_abort(id);
 		return err;
 	}
 
-	WRITE_ONCE(id->ep.listing.qpn, param.qp_num);
 	/* Datagram service has no confirmation to wait for. */
 	if (cm_id->qp_type == IB_QPT_UD)
 		cma_id_move(id, CMA_CONNECTED);
@@ -139,19 +153,22 @@ EXPORT_SYMBOL(rdma_accept);
 int rdma_reject(struct rdma_cm_id *cm_id, const void *private_data,
 		u8 private_data_len, u8 reason)
 {
+	u8 len = private_data ? private_data_len : 0;
 	struct cma_id *id = cma_id_of(cm_id);
 	int err;
 
 	guard(cma_id)(id);
 	/* Not once accepted: ib_cm would go on resending the reply for a minute. */
 	if (id->state != CMA_REQUESTED && id->state != CMA_RESPONDED)
-		return -EINVAL;
+		return cma_wrong_state(id, __func__);
 
-	err = id->ep.transport->reject(&id->ep, private_data,
-				       private_data ? private_data_len : 0, reason);
-	if (!err)
-		cma_id_move(id, CMA_FAILED);
-	return err;
+	err = id->ep.transport->reject(&id->ep, private_data, len, reason);
+	if (err)
+		return cma_explain_send(id, err, __func__, HAWSER_OPT_MAX_REJECT_DATA, len);
+
+	cma_fail(id, CMA_CAUSE(OWNER_REJECTED, -ECONNREFUSED));
+	cma_id_move(id, CMA_FAILED);
+	return 0;
 }
 EXPORT_SYMBOL(rdma_reject);
 
@@ -159,13 +176,36 @@ EXPORT_SYMBOL(rdma_reject);
 int rdma_disconnect(struct rdma_cm_id *cm_id)
 {
 	struct cma_id *id = cma_id_of(cm_id);
+	int err;
 
 	guard(cma_id)(id);
+	/* Consumers do this while they clean up, so it must not hide the first reason. */
 	if (!id->ep.lower && !(id->state == CMA_LISTENING && id->dev))
-		return -EINVAL;
-	return id->ep.transport->disconnect(&id->ep);
+		return id->reason ? -EINVAL : cma_wrong_state(id, __func__);
+
+	err = id->ep.transport->disconnect(&id->ep);
+	if (err)
+		return cma_explain_errno(id, err, __func__);
+
+	if (id->ep.lower)
+		WRITE_ONCE(id->hung_up, true);
+	return 0;
 }
 EXPORT_SYMBOL(rdma_disconnect);
+
+/* Ends the connection of somebody else's id, if it has one. Both sides hear of it. */
+bool cma_connect_kill(struct cma_id *id, const struct cma_owner *killer)
+{
+	guard(cma_id)(id);
+	if (id->state != CMA_CONNECTED || id->hung_up || id->ep.id.qp_type == IB_QPT_UD ||
+	    id->ep.transport->sever(&id->ep))
+		return false;
+
+	WRITE_ONCE(id->hung_up, true);
+	cma_fail(id, CMA_CAUSE(KILLED, -ECONNABORTED, .holder = killer));
+	cma_post_end(&id->ep, RDMA_CM_EVENT_DISCONNECTED, 0);
+	return true;
+}
 
 int rdma_notify(struct rdma_cm_id *cm_id, enum ib_event_type event)
 {
@@ -190,8 +230,14 @@ static bool connect_apply(struct cma_id *id, struct rdma_cm_event *event)
 {
 	enum cma_state next = cma_state_after(id->state, event->event);
 
-	if (next == CMA_UNEXPECTED)
+	if (next == CMA_UNEXPECTED) {
+		/* The peer has accepted a request that we have given up on. */
+		if (event->event == RDMA_CM_EVENT_CONNECT_RESPONSE && id->state == CMA_FAILED)
+			id->ep.transport->reject(&id->ep, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
 		return false;
+	}
+	if (event->status || next == CMA_FAILED)
+		cma_explain_event(id, event);
 
 	/*
 	 * A consumer that has disconnected, or given up before accepting, may
@@ -203,7 +249,8 @@ static bool connect_apply(struct cma_id *id, struct rdma_cm_event *event)
 	if (next != id->state)
 		cma_id_move(id, next);
 
-	if (next == CMA_RESPONDED && id->ep.id.qp && !id->space->consumer_confirms) {
+	if (next == CMA_RESPONDED && id->ep.id.qp &&
+	    !cma_port_space(id->ep.id.ps)->consumer_confirms) {
 		event->status = connect_confirm(id);
 		event->event = event->status ? RDMA_CM_EVENT_CONNECT_ERROR :
 					       RDMA_CM_EVENT_ESTABLISHED;

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Devices come and go, and the ids on them hear of it. */
+/* Devices come and go, and ids attach to them. */
 #include <linux/slab.h>
 #include <linux/xarray.h>
 #include <rdma/ib_cache.h>
 
 #include "device.h"
-#include "listen.h"
+#include "listener.h"
 #include "listing.h"
-#include "mailbox.h"
+#include "removal.h"
 
 static const struct cma_transport *const transports[] = {
 	&ib_glue_ib_transport,
@@ -63,6 +63,14 @@ void cma_device_put(struct cma_device *dev)
 		wake_up(&dev->removal_wait);
 }
 
+void cma_egress_put(const struct cma_egress *egress)
+{
+	if (egress->gid)
+		rdma_put_gid_attr(egress->gid);
+	if (egress->dev)
+		cma_device_put(egress->dev);
+}
+
 /* Takes over the references of @egress. A device that is going tells the id so. */
 void cma_device_attach(struct cma_id *id, const struct cma_egress *egress)
 {
@@ -72,7 +80,7 @@ void cma_device_attach(struct cma_id *id, const struct cma_egress *egress)
 
 	lockdep_assert_held(&id->state_mutex);
 
-	id->dev = dev;
+	WRITE_ONCE(id->dev, dev);
 	id->ep.id.device = dev->ib;
 	id->ep.id.port_num = egress->port;
 	id->ep.transport = port->transport;
@@ -81,10 +89,11 @@ void cma_device_attach(struct cma_id *id, const struct cma_egress *egress)
 	link->sgid_attr = egress->gid;
 	cma_listing_add(&id->ep, &id->owner);
 
-	scoped_guard(spinlock, &dev->lock)
-		list_add_tail(&id->dev_node, &dev->ids);
-	if (wq_has_sleeper(&dev->removal_wait))
+	smp_mb(); /* Either removal finds this id, or we find removal under way. */
+	if (READ_ONCE(dev->removing)) {
+		WRITE_ONCE(dev->latecomer, true);
 		wake_up(&dev->removal_wait);
+	}
 }
 
 void cma_device_detach(struct cma_id *id)
@@ -96,9 +105,6 @@ void cma_device_detach(struct cma_id *id)
 	if (!dev)
 		return;
 
-	scoped_guard(spinlock, &dev->lock)
-		list_del(&id->dev_node);
-
 	cma_listing_del(&id->ep);
 	if (link->sgid_attr)
 		rdma_put_gid_attr(link->sgid_attr);
@@ -107,7 +113,7 @@ void cma_device_detach(struct cma_id *id)
 	id->ep.transport = NULL;
 	id->ep.id.port_num = 0;
 	id->ep.id.device = NULL;
-	id->dev = NULL;
+	WRITE_ONCE(id->dev, NULL);
 	cma_device_put(dev);
 }
 
@@ -167,8 +173,6 @@ static int client_add(struct ib_device *device)
 	dev->ib = device;
 	refcount_set(&dev->users, 1);
 	init_waitqueue_head(&dev->removal_wait);
-	spin_lock_init(&dev->lock);
-	INIT_LIST_HEAD(&dev->ids);
 	rdma_for_each_port(device, port)
 		served |= device_init_port(dev, port);
 
@@ -185,60 +189,15 @@ static int client_add(struct ib_device *device)
 	return 0;
 }
 
-/* The next id that has yet to hear of the removal, with a reference. */
-static struct cma_id *device_pop_id(struct cma_device *dev)
-{
-	struct cma_id *id;
-
-	spin_lock(&dev->lock);
-	id = list_first_entry_or_null(&dev->ids, struct cma_id, dev_node);
-	if (id) {
-		list_del_init(&id->dev_node);
-		cma_id_get(id);
-	}
-	spin_unlock(&dev->lock);
-	return id;
-}
-
-static void device_tell_id(struct cma_device *dev, struct cma_id *id)
-{
-	struct rdma_cm_event event = { .event = RDMA_CM_EVENT_DEVICE_REMOVAL };
-
-	guard(mutex)(&id->handler_mutex);
-	cma_mailbox_drain(id);
-
-	scoped_guard(cma_id, id) {
-		/* The call that attached it may have failed since. */
-		if (id->dev != dev || !cma_state_hears_events(id->state))
-			return;
-		cma_id_move(id, CMA_REMOVED);
-	}
-	cma_deliver(id, &event);
-}
-
-/*
- * The handlers run in this thread because, unlike on our queue, they may then
- * flush work that is not marked for memory reclaim.
- */
 static void client_remove(struct ib_device *device, void *data)
 {
 	struct cma_device *dev = data;
-	struct cma_id *id;
 
 	xa_erase(&devices, device->index);
 	device_count_ports(dev, -1);
 	cma_listeners_remove_device(dev);
 	cma_device_put(dev);
-
-	/* Whoever already had a reference may still attach an id. */
-	for (;;) {
-		wait_event(dev->removal_wait,
-			   (id = device_pop_id(dev)) || !refcount_read(&dev->users));
-		if (!id)
-			break;
-		device_tell_id(dev, id);
-		cma_id_put(id);
-	}
+	cma_removal_run(dev);
 
 	synchronize_rcu();
 	kfree(dev);

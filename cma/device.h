@@ -17,8 +17,8 @@ struct cma_device {
 	struct ib_device *ib;
 	refcount_t users;		/* removal waits for these */
 	wait_queue_head_t removal_wait;
-	spinlock_t lock;		/* guards ids */
-	struct list_head ids;		/* that have not heard of removal */
+	bool removing;
+	bool latecomer;			/* an id was attached while it was */
 	struct cma_device_port ports[];
 };
 
@@ -47,6 +47,7 @@ void cma_device_put(struct cma_device *dev);
 #define for_each_cma_device(dev) \
 	for (dev = cma_device_get_next(NULL); dev; dev = cma_device_get_next(dev))
 
+void cma_egress_put(const struct cma_egress *egress);
 void cma_device_attach(struct cma_id *id, const struct cma_egress *egress);
 void cma_device_detach(struct cma_id *id);
 bool cma_host_holds_port(struct cma_id *id, u16 port);

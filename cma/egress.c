@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Finds the RDMA port that an id will use, without changing the id. */
+/* Finds the RDMA port that an id of some port space will use. */
 #include <rdma/ib_cache.h>
 
 #include "egress.h"
 
-static int egress_try(struct cma_id *id, struct cma_device *dev, u32 number,
+static int egress_try(enum rdma_ucm_port_space ps, struct cma_device *dev, u32 number,
 		      const union saddr *src, const struct rdma_dev_addr *link,
 		      struct cma_egress *egress)
 {
@@ -20,7 +20,7 @@ static int egress_try(struct cma_id *id, struct cma_device *dev, u32 number,
 	if (!gid)
 		return -ENODEV;
 
-	err = port->transport->admits(id->ep.id.ps, src->family);
+	err = port->transport->admits(ps, src->family);
 	if (err) {
 		rdma_put_gid_attr(gid);
 		return err;
@@ -38,17 +38,17 @@ static int egress_better_error(int old, int new)
 }
 
 /* Tries one port of a device, or all of them in turn if @port is 0. */
-int cma_egress_on_port(struct cma_id *id, struct cma_device *dev, u32 port,
+int cma_egress_on_port(enum rdma_ucm_port_space ps, struct cma_device *dev, u32 port,
 		       const union saddr *src, const struct rdma_dev_addr *link,
 		       struct cma_egress *egress)
 {
 	int err = -ENODEV;
 
 	if (port)
-		return egress_try(id, dev, port, src, link, egress);
+		return egress_try(ps, dev, port, src, link, egress);
 
 	rdma_for_each_port(dev->ib, port) {
-		err = egress_better_error(err, egress_try(id, dev, port, src,
+		err = egress_better_error(err, egress_try(ps, dev, port, src,
 							  link, egress));
 		if (!err)
 			break;
@@ -57,7 +57,7 @@ int cma_egress_on_port(struct cma_id *id, struct cma_device *dev, u32 port,
 }
 
 /* The first port that can send from @src on @link. */
-int cma_egress_for_link(struct cma_id *id, const union saddr *src,
+int cma_egress_for_link(enum rdma_ucm_port_space ps, const union saddr *src,
 			const struct rdma_dev_addr *link,
 			struct cma_egress *egress)
 {
@@ -65,7 +65,7 @@ int cma_egress_for_link(struct cma_id *id, const union saddr *src,
 	int err = -ENODEV;
 
 	for_each_cma_device(dev) {
-		err = egress_better_error(err, cma_egress_on_port(id, dev, 0, src,
+		err = egress_better_error(err, cma_egress_on_port(ps, dev, 0, src,
 								  link, egress));
 		if (!err) {
 			cma_device_put(dev);
@@ -75,8 +75,8 @@ int cma_egress_for_link(struct cma_id *id, const union saddr *src,
 	return err;
 }
 
-/* The first of the best ports for a wildcard or a GID; @link gets its end. */
-int cma_egress_without_route(struct cma_id *id, const union saddr *dst,
+/* The first of the best ports for a zero address or a GID; @link gets its end. */
+int cma_egress_without_route(enum rdma_ucm_port_space ps, const union saddr *dst,
 			     struct rdma_dev_addr *link,
 			     struct cma_egress *egress)
 {
@@ -99,7 +99,7 @@ int cma_egress_without_route(struct cma_id *id, const union saddr *dst,
 			if (!transport)
 				continue;
 			if (!transport->rank_port ||
-			    transport->admits(id->ep.id.ps, dst->family)) {
+			    transport->admits(ps, dst->family)) {
 				if (saddr_is_wildcard(dst))
 					err = -EINVAL;
 				continue;
@@ -114,6 +114,63 @@ int cma_egress_without_route(struct cma_id *id, const union saddr *dst,
 			*egress = (struct cma_egress){ .dev = dev, .port = port };
 			*link = candidate;
 			best = rank;
+		}
+	}
+	return best ? 0 : err;
+}
+
+/* 0 if the port cannot loop back; an active one beats any that is not. */
+static int egress_score_loopback(enum rdma_ucm_port_space ps, sa_family_t family,
+				 struct cma_device *dev, u32 port, int *err)
+{
+	const struct cma_transport *transport = cma_device_port(dev, port)->transport;
+	enum ib_port_state state;
+	enum cma_rank rank;
+
+	if (!transport || transport->admits(ps, family))
+		return 0;
+
+	rank = transport->rank_loopback(dev->ib);
+	if (!rank) {
+		*err = -EOPNOTSUPP;
+		return 0;
+	}
+	if (!ib_get_cached_port_state(dev->ib, port, &state) && state == IB_PORT_ACTIVE)
+		return rank + CMA_RANK_BEST;
+	return rank;
+}
+
+/* The first of the best ports for 127.0.0.1 or ::1; @link gets its end. */
+int cma_egress_for_loopback(enum rdma_ucm_port_space ps, sa_family_t family,
+			    struct rdma_dev_addr *link, struct cma_egress *egress)
+{
+	const struct rdma_dev_addr blank = *link;
+	int best = 0, err = -ENODEV;
+	struct cma_device *dev;
+	u32 port;
+
+	for_each_cma_device(dev) {
+		if (!rdma_dev_access_netns(dev->ib, link->net))
+			continue;
+
+		rdma_for_each_port(dev->ib, port) {
+			struct cma_port_defaults *defaults = &cma_device_port(dev, port)->defaults;
+			int score = egress_score_loopback(ps, family, dev, port, &err);
+			struct rdma_dev_addr candidate = blank;
+			struct cma_egress found;
+			union saddr own;
+
+			if (score <= best ||
+			    !addr_port_own(dev->ib, port, READ_ONCE(defaults->roce_mode), &own,
+					   &candidate) ||
+			    egress_try(ps, dev, port, &own, &candidate, &found))
+				continue;
+
+			if (best)
+				cma_egress_put(egress);
+			*egress = found;
+			*link = candidate;
+			best = score;
 		}
 	}
 	return best ? 0 : err;

@@ -2,7 +2,6 @@
 /* Tells the ids on a bond when a failover has changed its link address. */
 #include <linux/netdevice.h>
 
-#include "device.h"
 #include "failover.h"
 #include "mailbox.h"
 
@@ -26,22 +25,18 @@ static int failover_notify(struct notifier_block *block, unsigned long event,
 			   void *info)
 {
 	struct net_device *bond = netdev_notifier_info_to_dev(info);
-	struct cma_device *dev;
+	struct cma_walk walk = {};
 	struct cma_id *id;
 
 	if (event != NETDEV_BONDING_FAILOVER || !netif_is_bond_master(bond))
 		return NOTIFY_DONE;
 
-	for_each_cma_device(dev) {
-		spin_lock(&dev->lock);
-		list_for_each_entry(id, &dev->ids, dev_node) {
-			/* Only a filter: the mail is checked under the state mutex. */
-			int ifindex = data_race(cma_link(&id->ep)->bound_dev_if);
+	while ((id = cma_walk_next(&walk))) {
+		/* Only a filter: the mail is checked under the state mutex. */
+		int ifindex = data_race(cma_link(&id->ep)->bound_dev_if);
 
-			if (ifindex == bond->ifindex && net_eq(cma_id_net(id), dev_net(bond)))
-				cma_mailbox_post(id, CMA_MAIL_FAILOVER);
-		}
-		spin_unlock(&dev->lock);
+		if (ifindex == bond->ifindex && net_eq(cma_id_net(id), dev_net(bond)))
+			cma_mailbox_post(id, CMA_MAIL_FAILOVER);
 	}
 	return NOTIFY_OK;
 }

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The birth and death of an id. */
+#include <linux/cred.h>
 #include <linux/export.h>
 #include <linux/nsproxy.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
+#include "backlog.h"
 #include "bind.h"
+#include "dial.h"
+#include "explain.h"
 #include "id.h"
 #include "listen.h"
 #include "listing.h"
@@ -14,6 +18,7 @@
 #include "port_space.h"
 #include "resolve.h"
 #include "route.h"
+#include "stats.h"
 #include "trace.h"
 
 static struct kmem_cache *id_cache;
@@ -35,7 +40,8 @@ struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handler,
 			     enum ib_qp_type qp_type,
 			     const struct cma_owner *owner)
 {
-	struct cma_id *id = kmem_cache_zalloc(id_cache, GFP_KERNEL_ACCOUNT);
+	struct cma_stats __percpu *stats = cma_stats_of(net);
+	struct cma_id *id = stats ? kmem_cache_zalloc(id_cache, GFP_KERNEL_ACCOUNT) : NULL;
 
 	if (!id)
 		return NULL;
@@ -45,19 +51,36 @@ struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handler,
 	id->ep.id.ps = ps;
 	id->ep.id.qp_type = qp_type;
 	id->ep.owner = id;
-	cma_link(&id->ep)->net = get_net(net);
+	id->ep.net = get_net(net);
+	cma_link(&id->ep)->net = net;
 
 	kref_init(&id->ref);
-	id->owner = *owner;
-	if (owner->task)
-		get_task_struct(owner->task);
-	id->space = cma_port_space(ps);
+	cma_id_set_owner(id, owner);
 	mutex_init(&id->handler_mutex);
 	mutex_init(&id->state_mutex);
 	spin_lock_init(&id->atomic_lock);
 	INIT_LIST_HEAD(&id->groups_with_news);
 	cma_mailbox_init(id);
+	id->stats = stats;
+	cma_stats_birth(id);
+	cma_registry_add(id);
 	return id;
+}
+
+void cma_id_set_owner(struct cma_id *id, const struct cma_owner *owner)
+{
+	if (owner->task)
+		get_task_struct(owner->task);
+	if (id->owner.task)
+		put_task_struct(id->owner.task);
+	id->owner = *owner;
+}
+
+static noinline struct rdma_cm_id *id_no_memory(struct net *net, const struct cma_owner *owner)
+{
+	cma_record(net, NULL, CMA_CAUSE(NO_MEMORY, -ENOMEM, .call = "rdma_create_id",
+					.owner = owner));
+	return ERR_PTR(-ENOMEM);
 }
 
 struct rdma_cm_id *__rdma_create_kernel_id(struct net *net,
@@ -67,11 +90,11 @@ struct rdma_cm_id *__rdma_create_kernel_id(struct net *net,
 					   enum ib_qp_type qp_type,
 					   const char *caller)
 {
-	struct cma_owner owner = { .module = caller };
+	struct cma_owner owner = { .module = caller, .uid = INVALID_UID };
 	struct cma_id *id;
 
 	id = cma_id_create(net, event_handler, context, ps, qp_type, &owner);
-	return id ? &id->ep.id : ERR_PTR(-ENOMEM);
+	return id ? &id->ep.id : id_no_memory(net, &owner);
 }
 EXPORT_SYMBOL(__rdma_create_kernel_id);
 
@@ -81,15 +104,15 @@ struct rdma_cm_id *rdma_create_user_id(rdma_cm_event_handler event_handler,
 				       enum ib_qp_type qp_type)
 {
 	const struct cma_port_space *space = cma_port_space(ps);
-	struct cma_owner owner = { .task = current };
+	struct cma_owner owner = { .task = current, .uid = current_euid() };
+	struct net *net = current->nsproxy->net_ns;
 	struct cma_id *id;
 
 	if (space && space->kernel_only)
 		return ERR_PTR(-EPERM);
 
-	id = cma_id_create(current->nsproxy->net_ns, event_handler, context, ps,
-			   qp_type, &owner);
-	return id ? &id->ep.id : ERR_PTR(-ENOMEM);
+	id = cma_id_create(net, event_handler, context, ps, qp_type, &owner);
+	return id ? &id->ep.id : id_no_memory(net, &owner);
 }
 EXPORT_SYMBOL(rdma_create_user_id);
 
@@ -102,11 +125,13 @@ static void id_free(struct kref *ref)
 {
 	struct cma_id *id = container_of(ref, struct cma_id, ref);
 
-	kfree(id->ep.id.route.path_rec);
+	if (id->ep.id.route.path_rec != &id->ep.path)
+		kfree(id->ep.id.route.path_rec);
 	kfree(id->ep.id.route.path_rec_inbound);
 	kfree(id->ep.id.route.path_rec_outbound);
-	kfree(id->listener);
-	/* For cma_post_end(). */
+	if (id->owner.task)
+		put_task_struct(id->owner.task);
+	/* For cma_post_end() and cma_is_connecting(). */
 	call_rcu(&id->rcu, id_free_rcu);
 }
 
@@ -123,8 +148,18 @@ void cma_id_move(struct cma_id *id, enum cma_state state)
 		  cma_state_name(id->state), cma_state_name(state));
 
 	trace_hawser_state(id, state);
+	cma_stats_move(id, state);
+	if (id->unread || id->unanswered)
+		cma_backlog_move(id, state);
+	if (state > CMA_CONNECTED && id->ep.lower)
+		WRITE_ONCE(id->hung_up, true);
 	WRITE_ONCE(id->state, state);
 	WRITE_ONCE(id->ep.listing.phase, cma_state_phase(state));
+}
+
+bool cma_is_connecting(const struct cma_endpoint *ep)
+{
+	return READ_ONCE(ep->owner->state) == CMA_CONNECTING;
 }
 
 void cma_set_lower(struct cma_endpoint *ep, void *lower)
@@ -149,9 +184,14 @@ enum cma_state cma_id_retire(struct cma_id *id)
 	guard(cma_id)(id);
 
 	last = id->state;
+	if (last == CMA_REQUESTED)
+		cma_explain_unanswered(id);
 	cma_id_move(id, CMA_DYING);
-	/* It points at the name of a module that is now free to go. */
+
+	/* Both point at the name of a module that is now free to go. */
 	cma_listing_del(&id->ep);
+	if (id->owner.module)
+		WRITE_ONCE(id->owner.module, KBUILD_MODNAME);
 	return last;
 }
 
@@ -159,31 +199,38 @@ enum cma_state cma_id_retire(struct cma_id *id)
 void cma_id_teardown(struct cma_id *id)
 {
 	struct cma_endpoint *ep = &id->ep;
+	struct cma_member *member;
 	void *lower;
 
 	lockdep_assert_not_held(&id->handler_mutex);
 
-	scoped_guard(cma_id, id) {
-		cma_resolve_cancel(id);
-		cma_route_cancel(id);
-		cma_multicast_leave_all(id);
-		lower = ep->lower;
+	mutex_lock(&id->state_mutex);
+	cma_dial_end(id);
+	cma_resolve_cancel(id);
+	cma_route_cancel(id);
+	cma_multicast_leave_all(id);
+	member = id->member;
+	lower = ep->lower;
+
+	if (member || lower) {
 		cma_set_lower(ep, NULL);
+		/* These wait for running callbacks, which may be waiting for our locks. */
+		mutex_unlock(&id->state_mutex);
+		if (member)
+			cma_listen_stop(member);
+		if (lower)
+			ep->transport->close(ep, lower);
+		mutex_lock(&id->state_mutex);
 	}
 
-	/* These wait for running callbacks, which may be waiting for our locks. */
-	if (id->listener)
-		cma_listener_stop(id->listener);
-	if (lower)
-		ep->transport->close(ep, lower);
-
 	/* Last, for the device may go and the port be bound again after this. */
-	scoped_guard(cma_id, id)
-		cma_unbind(id);
+	cma_unbind(id);
+	cma_listen_forget(id);
+	cma_registry_del(id);
+	cma_stats_death(id);
+	mutex_unlock(&id->state_mutex);
 
 	put_net(cma_id_net(id));
-	if (id->owner.task)
-		put_task_struct(id->owner.task);
 	cma_id_put(id);
 }
 

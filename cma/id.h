@@ -11,8 +11,9 @@
  *   cma_listener.lock	held while listen points open and close
  *   state_mutex	guards the state and the data; never held across a
  *			handler, or while waiting for a lower id's callbacks
- *   cma_port_table.lock
- *   cma_device.lock, atomic_lock	spinlocks
+ *   a port's bucket
+ *   a namespace's journal of failures
+ *   atomic_lock, cma_listener.members_lock, a shard of the registry: spinlocks
  *
  * The public part of an id changes only inside a call on it, or under its
  * handler_mutex.
@@ -34,6 +35,7 @@
 #include <hawser/transport.h>
 
 #include "claim.h"
+#include "registry.h"
 #include "state.h"
 
 /* A handler_mutex that is taken while another id's may be held. */
@@ -42,47 +44,47 @@ enum cma_handler_nesting {
 	CMA_NESTING_DESTROY,
 };
 
-/* One of the two is set. */
-struct cma_owner {
-	const char *module;
-	struct task_struct *task;
-};
-
+/* The mailbox runs on ep.id.net_work. */
 struct cma_id {
 	struct cma_endpoint ep;
+	struct cma_entry entry;
+	struct cma_stats __percpu *stats;
+	unsigned long mail;		/* bits of enum cma_mail */
 	struct kref ref;
-	struct cma_owner owner;
-	const struct cma_port_space *space;	/* NULL if ep.id.ps is unknown */
+
+	spinlock_t atomic_lock;		/* for changing ep.lower, and these: */
+	struct list_head groups_with_news;
+	int end_status;
+	u8 end_event;
+
+	u8 reason;			/* the last; written under any lock or none */
+	bool passive;			/* it came with a request */
+	bool takes_requests;		/* under its port's bucket, like these: */
+	struct list_head port_node;
+	union {
+		struct cma_claim claim;
+		struct rcu_head rcu;
+	};
 
 	struct mutex handler_mutex;	/* see above */
 
 	struct mutex state_mutex;	/* guards ep, and these: */
+	struct cma_owner owner;		/* read the module's name under RCU otherwise */
+	u64 since;			/* local_clock() at the last move */
 	enum cma_state state;
-	bool qp_failed;			/* we moved it to the error state */
 	int addr_status;
+	bool qp_failed;			/* we moved it to the error state */
+	bool hung_up;			/* its connection has ended, or been told to */
+	bool explained;			/* a reason was recorded since it was locked */
+	bool unread;			/* a request that counts against @member... */
+	bool unanswered;		/* ...while either of these holds */
+	struct cma_member *member;	/* or else a listener's own */
+	struct cma_dial *dial;		/* cleared under both mutexes, or when dying */
 	struct addr_query *addr_query;
 	struct addr_watch next_hop;
 	struct cma_device *dev;
-	struct cma_listener *listener;	/* kept until the id is freed */
 	struct cma_port *port;
 	struct rb_root groups;
-
-	/* Under the lock of port's table. */
-	struct list_head port_node;
-	struct cma_claim claim;
-	bool takes_requests;
-
-	/* Under dev->lock. */
-	struct list_head dev_node;
-
-	spinlock_t atomic_lock;		/* for changing ep.lower, and these: */
-	struct list_head groups_with_news;
-	enum rdma_cm_event_type end_event;
-	int end_status;
-
-	unsigned long mail;		/* bits of enum cma_mail */
-	struct work_struct mail_work;
-	struct rcu_head rcu;
 };
 
 static inline struct cma_id *cma_id_of(struct rdma_cm_id *id)
@@ -92,7 +94,7 @@ static inline struct cma_id *cma_id_of(struct rdma_cm_id *id)
 
 static inline struct net *cma_id_net(const struct cma_id *id)
 {
-	return id->ep.id.route.addr.dev_addr.net;
+	return id->ep.net;
 }
 
 static inline void cma_id_get(struct cma_id *id)
@@ -110,6 +112,7 @@ static inline void cma_id_lock(struct cma_id *id)
 {
 	cma_id_get(id);
 	mutex_lock(&id->state_mutex);
+	id->explained = false;
 }
 
 static inline void cma_id_unlock(struct cma_id *id)
@@ -126,6 +129,7 @@ struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handler,
 			     void *context, enum rdma_ucm_port_space ps,
 			     enum ib_qp_type qp_type,
 			     const struct cma_owner *owner);
+void cma_id_set_owner(struct cma_id *id, const struct cma_owner *owner);
 void cma_id_move(struct cma_id *id, enum cma_state state);
 enum cma_state cma_id_retire(struct cma_id *id);
 void cma_id_teardown(struct cma_id *id);

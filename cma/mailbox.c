@@ -6,13 +6,18 @@
  */
 #include <linux/export.h>
 
+#include <hawser/monitor.h>
+
 #include "connect.h"
+#include "dial.h"
 #include "failover.h"
 #include "mailbox.h"
 #include "multicast.h"
 #include "resolve.h"
 #include "route.h"
 #include "trace.h"
+
+#define EVENT_MAILS GENMASK(CMA_NR_EVENT_MAILS - 1, 0)
 
 static struct workqueue_struct *mail_queue;
 
@@ -39,6 +44,7 @@ static bool (*const openers[CMA_NR_EVENT_MAILS])(struct cma_id *id,
 	[CMA_MAIL_ROUTE] = cma_route_open_mail,
 	[CMA_MAIL_GROUP] = cma_multicast_open_mail,
 	[CMA_MAIL_END] = cma_connect_open_mail,
+	[CMA_MAIL_DEADLINE] = cma_dial_open_mail,
 	[CMA_MAIL_NEXT_HOP] = cma_next_hop_open_mail,
 	[CMA_MAIL_FAILOVER] = cma_failover_open_mail,
 };
@@ -49,12 +55,15 @@ int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event)
 	lockdep_assert_not_held(&id->state_mutex);
 
 	trace_hawser_event(id, event);
+	monitor_event(id, event);
 	return id->ep.id.event_handler(&id->ep.id, event);
 }
 
 /* Calls the handler, and ends the id if that asks for it. */
 void cma_deliver(struct cma_id *id, struct rdma_cm_event *event)
 {
+	if (READ_ONCE(id->dial) && cma_dial_step(id, event))
+		return;
 	if (!cma_call_handler(id, event))
 		return;
 
@@ -77,23 +86,30 @@ static void mailbox_open(struct cma_id *id, enum cma_mail mail)
 		cma_deliver(id, &event);
 }
 
+static unsigned long mailbox_events(const struct cma_id *id)
+{
+	return READ_ONCE(id->mail) & EVENT_MAILS;
+}
+
 void cma_mailbox_drain(struct cma_id *id)
 {
+	unsigned long events;
+
 	lockdep_assert_held(&id->handler_mutex);
 
-	for (;;) {
-		unsigned long mail = find_first_bit(&id->mail, CMA_NR_EVENT_MAILS);
-
-		if (mail == CMA_NR_EVENT_MAILS)
-			return;
-		if (test_and_clear_bit(mail, &id->mail))
-			mailbox_open(id, mail);
+	while (mailbox_events(id)) {
+		set_bit(CMA_MAIL_DRAINING, &id->mail);
+		while ((events = mailbox_events(id)))
+			if (test_and_clear_bit(__ffs(events), &id->mail))
+				mailbox_open(id, __ffs(events));
+		/* A poster sees this, or we see its mail: both are in one word. */
+		clear_bit(CMA_MAIL_DRAINING, &id->mail);
 	}
 }
 
 static void mailbox_work(struct work_struct *work)
 {
-	struct cma_id *id = container_of(work, struct cma_id, mail_work);
+	struct cma_id *id = container_of(work, struct cma_id, ep.id.net_work);
 
 	scoped_guard(mutex, &id->handler_mutex)
 		cma_mailbox_drain(id);
@@ -105,19 +121,51 @@ static void mailbox_work(struct work_struct *work)
 
 void cma_mailbox_init(struct cma_id *id)
 {
-	INIT_WORK(&id->mail_work, mailbox_work);
+	INIT_WORK(&id->ep.id.net_work, mailbox_work);
 }
 
-/*
- * Works in any context. Queued work has a reference, so nobody ever needs to
- * flush or cancel it.
- */
+/* Queued work has a reference, so nobody ever needs to flush or cancel it. */
+static void mailbox_queue_or_put(struct cma_id *id)
+{
+	if (!queue_work(mail_queue, &id->ep.id.net_work))
+		cma_id_put(id);
+}
+
+/* Works in any context. */
 void cma_mailbox_post(struct cma_id *id, enum cma_mail mail)
 {
 	cma_id_get(id);
 	if (test_and_set_bit(mail, &id->mail) ||
-	    !queue_work(mail_queue, &id->mail_work))
+	    (mail != CMA_MAIL_TEARDOWN && test_bit(CMA_MAIL_DRAINING, &id->mail)))
 		cma_id_put(id);
+	else
+		mailbox_queue_or_put(id);
+}
+
+/* A kernel consumer may be calling with a lock that its handler needs. */
+void cma_mailbox_answer(struct cma_id *id, enum cma_mail mail)
+{
+	lockdep_assert_held(&id->state_mutex);
+
+	if (id->owner.task)
+		set_bit(mail, &id->mail);
+	else
+		cma_mailbox_post(id, mail);
+}
+
+void cma_mailbox_unlock(struct cma_id *id)
+{
+	bool answered = id->owner.task && mailbox_events(id);
+
+	mutex_unlock(&id->state_mutex);
+	if (!answered) {
+		cma_id_put(id);
+	} else if (mutex_trylock(&id->handler_mutex)) {
+		cma_mailbox_drain(id);
+		rdma_unlock_handler(&id->ep.id);
+	} else {
+		mailbox_queue_or_put(id);
+	}
 }
 
 void rdma_lock_handler(struct rdma_cm_id *cm_id)

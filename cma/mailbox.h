@@ -14,10 +14,12 @@ enum cma_mail {
 	CMA_MAIL_ROUTE,
 	CMA_MAIL_GROUP,
 	CMA_MAIL_END,
+	CMA_MAIL_DEADLINE,
 	CMA_MAIL_NEXT_HOP,
 	CMA_MAIL_FAILOVER,
 	CMA_NR_EVENT_MAILS,
 	CMA_MAIL_TEARDOWN = CMA_NR_EVENT_MAILS,
+	CMA_MAIL_DRAINING,	/* no mail: says that new events need no work */
 };
 
 int cma_mailbox_queue_init(void);
@@ -27,5 +29,13 @@ void cma_mailbox_post(struct cma_id *id, enum cma_mail mail);
 void cma_mailbox_drain(struct cma_id *id);
 int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event);
 void cma_deliver(struct cma_id *id, struct rdma_cm_event *event);
+
+/*
+ * For a call that has its answer at once. It locks the id with this guard, by
+ * which a user id gets the event as the call ends, with no change of thread.
+ */
+void cma_mailbox_answer(struct cma_id *id, enum cma_mail mail);
+void cma_mailbox_unlock(struct cma_id *id);
+DEFINE_GUARD(cma_answering, struct cma_id *, cma_id_lock(_T), cma_mailbox_unlock(_T))
 
 #endif /* CMA_MAILBOX_H */

@@ -2,11 +2,16 @@
 /* Loading and unloading of rdma_cm.ko. */
 #include <linux/module.h>
 
+#include <hawser/monitor.h>
+
 #include "configfs.h"
 #include "device.h"
 #include "failover.h"
+#include "journal.h"
 #include "mailbox.h"
 #include "port_table.h"
+#include "stats.h"
+#include "sysctl.h"
 
 /*
  * Stopped in reverse order. An id that its handler ended may still be on the
@@ -17,9 +22,14 @@ static const struct {
 	void (*exit)(void);
 } parts[] = {
 	{ cma_id_cache_init, cma_id_cache_exit },
+	{ cma_registry_init },
+	{ cma_sysctl_init, cma_sysctl_exit },
+	{ cma_stats_init, cma_stats_exit },
+	{ cma_journals_init, cma_journals_exit },
 	{ cma_port_tables_init, cma_port_tables_exit },
 	{ addr_init, addr_exit },
 	{ ib_glue_init, ib_glue_exit },
+	{ monitor_init, monitor_exit },
 	{ cma_mailbox_queue_init, cma_mailbox_queue_exit },
 	{ cma_devices_init, cma_devices_exit },
 	{ cma_failover_init, cma_failover_exit },
@@ -29,7 +39,8 @@ static const struct {
 static void stop_parts(size_t count)
 {
 	while (count--)
-		parts[count].exit();
+		if (parts[count].exit)
+			parts[count].exit();
 }
 
 static int __init rdma_cm_load(void)

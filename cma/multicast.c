@@ -3,6 +3,7 @@
 #include <linux/export.h>
 #include <linux/slab.h>
 
+#include "explain.h"
 #include "mailbox.h"
 #include "multicast.h"
 
@@ -61,17 +62,18 @@ int rdma_join_multicast(struct rdma_cm_id *cm_id, struct sockaddr *addr,
 	int err;
 
 	guard(cma_id)(id);
-	if (!saddr_copy(&group, addr) || cm_id->qp || cm_id->qp_type != IB_QPT_UD ||
-	    !id->dev || (id->state != CMA_BOUND && id->state != CMA_ADDR_KNOWN))
-		return -EINVAL;
+	if (!saddr_copy(&group, addr) || cm_id->qp || cm_id->qp_type != IB_QPT_UD)
+		return cma_bad_argument(id, -EINVAL, __func__);
+	if (!id->dev || (id->state != CMA_BOUND && id->state != CMA_ADDR_KNOWN))
+		return cma_wrong_state(id, __func__);
 	if (!id->ep.transport->join)
-		return -ENOSYS;
+		return cma_explain_errno(id, -ENOSYS, __func__);
 	if (membership_find(id, &group))
-		return -EADDRINUSE;
+		return cma_fail(id, CMA_CAUSE(JOIN_FAILED, -EADDRINUSE, .other = &group));
 
 	member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
 	if (!member)
-		return -ENOMEM;
+		return cma_explain_errno(id, -ENOMEM, __func__);
 
 	member->group.addr = group;
 	member->group.join_state = join_state;
@@ -82,7 +84,7 @@ int rdma_join_multicast(struct rdma_cm_id *cm_id, struct sockaddr *addr,
 	err = id->ep.transport->join(&id->ep, &member->group);
 	if (err) {
 		kfree(member);
-		return err;
+		return cma_fail(id, CMA_CAUSE(JOIN_FAILED, err, .other = &group));
 	}
 	rb_add(&member->node, &id->groups, membership_less);
 	return 0;
@@ -169,6 +171,8 @@ bool cma_multicast_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 	if (!event->status)
 		event->status = id->ep.transport->describe_group(&id->ep, &member->group,
 								 &event->param.ud);
+	if (event->status)
+		cma_fail(id, CMA_CAUSE(JOIN_FAILED, event->status, .other = &member->group.addr));
 	event->event = event->status ? RDMA_CM_EVENT_MULTICAST_ERROR :
 				       RDMA_CM_EVENT_MULTICAST_JOIN;
 	event->param.ud.private_data = member->context;

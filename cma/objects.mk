@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-rdma_cm-y += $(addprefix cma/,bind.o claim.o connect.o device.o egress.o \
-	event.o failover.o id.o listen.o listing.o mailbox.o main.o multicast.o \
-	options.o port_space.o port_table.o qp.o request.o resolve.o route.o \
-	state.o trace.o)
+rdma_cm-y += $(addprefix cma/,backlog.o bind.o claim.o connect.o device.o dial.o \
+	egress.o event.o explain.o failover.o id.o journal.o listen.o listener.o \
+	listing.o mailbox.o main.o multicast.o options.o port_space.o port_table.o \
+	qp.o record.o registry.o removal.o request.o resolve.o route.o source.o \
+	state.o stats.o sysctl.o trace.o user.o)
 rdma_cm-$(CONFIG_INFINIBAND_ADDR_TRANS_CONFIGFS) += cma/configfs.o
 
 CFLAGS_cma/trace.o := -I$(src)/cma

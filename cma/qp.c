@@ -2,7 +2,7 @@
 /* The QP that rdma_create_qp() ties to an id, and its changes of state. */
 #include <linux/export.h>
 
-#include "id.h"
+#include "explain.h"
 
 static int qp_read_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr,
 			int *mask)
@@ -18,20 +18,37 @@ static int qp_read_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr,
 	if (err)
 		return err;
 
-	if ((*mask & IB_QP_TIMEOUT) && options->ack_timeout_set)
+	if ((*mask & IB_QP_TIMEOUT) && cma_given(options, ACK_TIMEOUT))
 		attr->timeout = options->ack_timeout;
-	if ((*mask & IB_QP_MIN_RNR_TIMER) && options->min_rnr_timer_set)
+	if ((*mask & IB_QP_MIN_RNR_TIMER) && cma_given(options, MIN_RNR_TIMER))
 		attr->min_rnr_timer = options->min_rnr_timer;
 	return 0;
 }
 
-int rdma_init_qp_attr(struct rdma_cm_id *id, struct ib_qp_attr *qp_attr,
+int rdma_init_qp_attr(struct rdma_cm_id *cm_id, struct ib_qp_attr *qp_attr,
 		      int *qp_attr_mask)
 {
-	guard(cma_id)(cma_id_of(id));
-	return qp_read_attr(cma_endpoint_of(id), qp_attr, qp_attr_mask);
+	struct cma_id *id = cma_id_of(cm_id);
+	int err;
+
+	guard(cma_id)(id);
+	err = qp_read_attr(&id->ep, qp_attr, qp_attr_mask);
+	if (err == -EINVAL)
+		return cma_wrong_state(id, __func__);
+	return err ? cma_explain_errno(id, err, __func__) : 0;
 }
 EXPORT_SYMBOL(rdma_init_qp_attr);
+
+static int qp_modify(struct cma_endpoint *ep, struct ib_qp *qp, struct ib_qp_attr *attr,
+		     int mask)
+{
+	int err = ib_modify_qp(qp, attr, mask);
+
+	/* A QP that will not even fail is the lesser news. */
+	if (err && !ep->owner->explained)
+		cma_fail(ep->owner, CMA_CAUSE(QP_FAILED, err, .call = "ib_modify_qp"));
+	return err;
+}
 
 /* An accept's @param overrides the read limits that the peer asked for. */
 static int qp_move(struct cma_endpoint *ep, struct ib_qp *qp,
@@ -51,7 +68,7 @@ static int qp_move(struct cma_endpoint *ep, struct ib_qp *qp,
 		attr.max_dest_rd_atomic = param->responder_resources;
 	if (param && state == IB_QPS_RTS)
 		attr.max_rd_atomic = param->initiator_depth;
-	return ib_modify_qp(qp, &attr, mask);
+	return qp_modify(ep, qp, &attr, mask);
 }
 
 /* By way of INIT again, because the access rights are only now known. */
@@ -66,18 +83,18 @@ int cma_qp_to_rts(struct cma_endpoint *ep, const struct rdma_conn_param *param)
 	return qp_move(ep, ep->id.qp, IB_QPS_RTS, param);
 }
 
-static int qp_force(struct ib_qp *qp, enum ib_qp_state state, int mask)
+static int qp_force(struct cma_endpoint *ep, struct ib_qp *qp, enum ib_qp_state state, int mask)
 {
 	struct ib_qp_attr attr = { .qp_state = state };
 
-	return ib_modify_qp(qp, &attr, IB_QP_STATE | mask);
+	return qp_modify(ep, qp, &attr, IB_QP_STATE | mask);
 }
 
 int cma_qp_to_error(struct cma_endpoint *ep)
 {
 	lockdep_assert_held(&ep->owner->state_mutex);
 	ep->owner->qp_failed = true;
-	return ep->id.qp ? qp_force(ep->id.qp, IB_QPS_ERR, 0) : 0;
+	return ep->id.qp ? qp_force(ep, ep->id.qp, IB_QPS_ERR, 0) : 0;
 }
 
 static int qp_start(struct cma_endpoint *ep, struct ib_qp *qp)
@@ -88,7 +105,7 @@ static int qp_start(struct cma_endpoint *ep, struct ib_qp *qp)
 		return err;
 
 	/* A datagram QP needs no peer. */
-	return qp_force(qp, IB_QPS_RTR, 0) ?: qp_force(qp, IB_QPS_RTS, IB_QP_SQ_PSN);
+	return qp_force(ep, qp, IB_QPS_RTR, 0) ?: qp_force(ep, qp, IB_QPS_RTS, IB_QP_SQ_PSN);
 }
 
 int rdma_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
@@ -100,17 +117,18 @@ int rdma_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 
 	guard(cma_id)(cma_id_of(id));
 	if (id->device != pd->device)
-		return -EINVAL;
+		return cma_bad_argument(ep->owner, -EINVAL, __func__);
 
 	qp_init_attr->port_num = id->port_num;
 	qp = ib_create_qp(pd, qp_init_attr);
 	if (IS_ERR(qp))
-		return PTR_ERR(qp);
+		return cma_fail(ep->owner, CMA_CAUSE(QP_FAILED, PTR_ERR(qp),
+						     .call = "ib_create_qp"));
 
 	err = qp_start(ep, qp);
 	if (err) {
 		ib_destroy_qp(qp);
-		return err;
+		return cma_explain_errno(ep->owner, err, __func__);
 	}
 
 	id->qp = qp;

@@ -1,119 +1,212 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Turns an incoming request into a new id, and offers that to the listener. */
+/* Checks an incoming request, turns it into a new id, and offers that to a listener. */
 #include <linux/slab.h>
+#include <net/l3mdev.h>
 
+#include "backlog.h"
 #include "egress.h"
 #include "mailbox.h"
+#include "options.h"
+#include "record.h"
+#include "source.h"
 
-static int request_copy_paths(struct rdma_route *route,
-			      const struct cma_request *request)
+/* Names the interface by which an answer would leave. */
+static noinline int request_wrong_way(const struct cma_request *request, int err)
 {
-	int count = !!request->path + !!request->alt_path;
+	struct addr_route route = {
+		.dst = request->peer,
+		.link.net = request->link.net,
+		.within = request->vrf,
+	};
+	union saddr gateway;
 
-	if (!count)
+	addr_route_find(&route, &gateway);
+	return cma_refuse(request, CMA_CAUSE(REVERSE_ROUTE, err,
+					     .other_ifindex = route.link.bound_dev_if));
+}
+
+int cma_request_check(struct cma_request *request, struct net_device *netdev)
+{
+	int err;
+
+	if (saddr_is_ip_loopback(&request->target))
+		return request->from_here ? 0 :
+		       cma_refuse(request, CMA_CAUSE(PEER_NOT_LOCAL, -ECONNREFUSED));
+
+	request->vrf = l3mdev_master_ifindex(netdev);
+	err = addr_check_request(netdev, &request->target, &request->peer);
+	if (err == -EINVAL)
+		return cma_refuse(request, CMA_CAUSE(BAD_REQUEST, err));
+	return err ? request_wrong_way(request, err) : 0;
+}
+
+/* No GID of the port that the request came to stands for its target. */
+static noinline int request_no_egress(struct cma_id *listener,
+				      const struct cma_request *request, int err)
+{
+	struct cma_source source = {
+		.ps = listener->ep.id.ps,
+		.route.src = *request->own,
+		.route.link.net = request->link.net,
+		.route.within = request->link.bound_dev_if,
+	};
+
+	cma_source_find(&source);
+	cma_egress_put(&source.egress);
+	if (source.cause.reason != HAWSER_REASON_NO_GID)
+		source.cause = (struct cma_cause){ .reason = HAWSER_REASON_TARGET_UNKNOWN };
+	source.cause.status = err;
+	return cma_refuse_for(listener, request, &source.cause);
+}
+
+static int request_no_memory(struct cma_id *listener, const struct cma_request *request)
+{
+	return cma_refuse_for(listener, request, CMA_CAUSE(NO_MEMORY, -ENOMEM));
+}
+
+static int request_copy_paths(struct cma_endpoint *ep, const struct cma_request *request)
+{
+	struct rdma_route *route = &ep->id.route;
+
+	if (!request->alt_path) {
+		if (request->path)
+			cma_set_path(ep, request->path);
 		return 0;
+	}
 
-	route->path_rec = kmalloc_array(count, sizeof(*route->path_rec), GFP_KERNEL);
+	route->path_rec = kmalloc_array(2, sizeof(*route->path_rec), GFP_KERNEL);
 	if (!route->path_rec)
 		return -ENOMEM;
 
 	route->path_rec[0] = *request->path;
-	if (request->alt_path)
-		route->path_rec[1] = *request->alt_path;
-	route->num_pri_alt_paths = count;
+	route->path_rec[1] = *request->alt_path;
+	route->num_pri_alt_paths = 2;
 	return 0;
 }
 
-static int request_fill_id(struct cma_id *id, struct cma_id *listener,
+static int request_fill_id(struct cma_id *id, struct cma_member *member,
 			   const struct cma_request *request)
 {
-	struct rdma_dev_addr link = request->link;
 	struct cma_endpoint *ep = &id->ep;
 	struct cma_egress egress;
 	struct cma_device *dev;
 	int err;
 
-	err = request_copy_paths(&ep->id.route, request);
-	if (err)
-		return err;
+	guard(cma_id)(id);
+	id->passive = true;
+	cma_backlog_assign(id, member);
+	if (request_copy_paths(ep, request))
+		return request_no_memory(member->id, request);
 
 	dev = cma_device_get(request->device);
 	if (!dev)
-		return -ENODEV;
-	link.net = cma_id_net(id);
-	err = cma_egress_on_port(id, dev, request->port, request->target, &link,
+		return cma_refuse_for(member->id, request, CMA_CAUSE(DEVICE_REMOVED, -ENODEV));
+	err = cma_egress_on_port(ep->id.ps, dev, request->port, request->own, &request->link,
 				 &egress);
 	cma_device_put(dev);
 	if (err)
-		return err;
+		return request_no_egress(member->id, request, err);
 
-	guard(cma_id)(id);
 	*cma_src(ep) = request->local;
 	*cma_dst(ep) = request->peer;
-	*cma_link(ep) = link;
-	ep->options.tos_set = READ_ONCE(listener->ep.options.tos_set);
-	ep->options.tos = READ_ONCE(listener->ep.options.tos);
-	cma_id_move(id, CMA_REQUESTED);
+	*cma_link(ep) = request->link;
+	cma_options_inherit(id, member->id, request);
 	cma_device_attach(id, &egress);
 	cma_set_lower(ep, request->lower);
 	ep->transport->adopt(ep);
+	cma_id_move(id, CMA_REQUESTED);
 	return 0;
+}
+
+/* The handler has returned @err. Says whether that is its answer to the request. */
+static bool request_refused(struct cma_id *id, int err)
+{
+	guard(cma_id)(id);
+	if (id->state != CMA_REQUESTED)
+		return false;
+
+	if (err == -ENOMEM)
+		cma_fail(id, CMA_CAUSE(NO_MEMORY, err));
+	else
+		cma_fail(id, CMA_CAUSE(OWNER_REJECTED, err));
+	cma_id_move(id, CMA_FAILED);
+	cma_set_lower(&id->ep, NULL);
+	return true;
 }
 
 /*
  * Returns 0 if the lower id stays with @id. Otherwise @id is retired, holds no
  * lower id, and is the caller's to tear down.
  */
-static int request_offer(struct cma_id *id, struct cma_id *listener,
+static int request_offer(struct cma_id *id, struct cma_member *member,
 			 struct cma_request *request)
 {
-	int err = request_fill_id(id, listener, request);
+	int err = request_fill_id(id, member, request);
 
-	if (err) {
-		cma_id_retire(id);
-		return err;
+	if (!err) {
+		err = cma_call_handler(id, &request->event);
+		if (!err)
+			return 0;
+
+		if (!request_refused(id, err)) {
+			/* It answered first, so other callbacks may be on their way. */
+			cma_id_retire(id);
+			cma_mailbox_post(id, CMA_MAIL_TEARDOWN);
+			return 0;
+		}
 	}
 
-	err = cma_call_handler(id, &request->event);
-	if (!err)
-		return 0;
-
-	if (cma_id_retire(id) != CMA_REQUESTED) {
-		/* It answered first, so other callbacks may be on their way. */
-		cma_mailbox_post(id, CMA_MAIL_TEARDOWN);
-		return 0;
-	}
-
-	scoped_guard(cma_id, id)
-		cma_set_lower(&id->ep, NULL);
+	cma_id_retire(id);
 	return err < 0 ? err : -ECONNREFUSED;
 }
 
-int cma_report_request(struct cma_endpoint *ep, struct cma_request *request)
+/* While its handler mutex is held, an id that is listening keeps what it has. */
+static int request_deliver(struct cma_member *member, struct cma_request *request)
 {
-	struct cma_id *listener = ep->owner;
+	struct cma_id *listener = member->id;
 	struct rdma_cm_id *public = &listener->ep.id;
 	struct cma_id *id;
 	int err;
 
-	/* While this is held, a listener that is listening keeps what it has. */
-	guard(mutex)(&listener->handler_mutex);
-	if (READ_ONCE(listener->state) != CMA_LISTENING)
-		return -ECONNREFUSED;
-
 	id = cma_id_create(cma_id_net(listener), public->event_handler,
 			   public->context, public->ps, request->qp_type,
 			   &listener->owner);
-	if (!id)
-		return -ENOMEM;
+	if (!id) {
+		cma_backlog_cancel(member);
+		return request_no_memory(listener, request);
+	}
 
 	/* The consumer may destroy the id as soon as we start to unlock it. */
 	cma_id_get(id);
 	mutex_lock_nested(&id->handler_mutex, CMA_NESTING_REQUEST);
-	err = request_offer(id, listener, request);
+	err = request_offer(id, member, request);
 	mutex_unlock(&id->handler_mutex);
 	if (err)
 		cma_id_teardown(id);
 	cma_id_put(id);
 	return err;
+}
+
+int cma_report_request(struct cma_endpoint *model, struct cma_request *request)
+{
+	struct cma_listener *listener = cma_listener_of(model);
+	struct cma_member *member;
+	struct cma_id *taker;
+	int err;
+
+	member = cma_backlog_admit(listener, request);
+	if (IS_ERR(member))
+		return PTR_ERR(member);
+
+	taker = member->id;
+	err = request_deliver(member, request);
+	rdma_unlock_handler(&taker->ep.id);
+	return err;
+}
+
+int cma_listener_refuse(struct cma_endpoint *model, const struct cma_request *request,
+			struct cma_cause *cause)
+{
+	cause->owner = &cma_listener_of(model)->owner;
+	return cma_refuse(request, cause);
 }

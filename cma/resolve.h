@@ -5,6 +5,9 @@
 
 #include "id.h"
 
+int cma_resolve_start(struct cma_id *id, const struct sockaddr *src_addr,
+		      const struct sockaddr *dst_addr, unsigned long timeout_ms,
+		      const char *call);
 bool cma_resolve_open_mail(struct cma_id *id, struct rdma_cm_event *event);
 void cma_resolve_cancel(struct cma_id *id);
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* From a resolved address to a path, and word when that path goes stale. */
 #include <linux/export.h>
-#include <linux/slab.h>
 #include <rdma/rdma_cm_ib.h>
 
+#include "explain.h"
 #include "mailbox.h"
 #include "route.h"
 
@@ -15,9 +15,20 @@ static void route_next_hop_moved(struct addr_watch *watch)
 
 bool cma_next_hop_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 {
+	if (!id->ep.id.route.path_rec || !cma_state_takes_advice(id->state))
+		return false;
+
 	event->event = RDMA_CM_EVENT_UNREACHABLE;
-	event->status = -ETIMEDOUT;
-	return id->ep.id.route.path_rec && cma_state_takes_advice(id->state);
+	event->status = cma_fail(id, CMA_CAUSE(NEIGHBOUR_MOVED, -ETIMEDOUT));
+	/* It would pass for the outcome of hawser_connect(). */
+	return !id->dial;
+}
+
+static void route_known(struct cma_id *id)
+{
+	if (id->ep.transport->tune_path)
+		id->ep.transport->tune_path(&id->ep);
+	cma_id_move(id, CMA_ROUTE_KNOWN);
 }
 
 int rdma_resolve_route(struct rdma_cm_id *cm_id, unsigned long timeout_ms)
@@ -27,9 +38,11 @@ int rdma_resolve_route(struct rdma_cm_id *cm_id, unsigned long timeout_ms)
 	struct cma_endpoint *ep = &id->ep;
 	int err = 0;
 
-	guard(cma_id)(id);
-	if (id->state != CMA_ADDR_KNOWN || !timeout_ms)
-		return -EINVAL;
+	guard(cma_answering)(id);
+	if (id->state != CMA_ADDR_KNOWN)
+		return cma_wrong_state(id, __func__);
+	if (!timeout_ms)
+		return cma_bad_argument(id, -EINVAL, __func__);
 
 	transport = ep->transport;
 	if (transport->path_has_next_hop)
@@ -39,12 +52,12 @@ int rdma_resolve_route(struct rdma_cm_id *cm_id, unsigned long timeout_ms)
 		err = transport->resolve_route(ep, timeout_ms);
 	if (err && err != -EINPROGRESS) {
 		addr_watch_stop(&id->next_hop);
-		return err;
+		return cma_explain_errno(id, err, __func__);
 	}
 
 	cma_id_move(id, CMA_ROUTE_QUERY);
 	if (!err)
-		cma_post_route(ep);
+		cma_mailbox_answer(id, CMA_MAIL_ROUTE);
 	return 0;
 }
 EXPORT_SYMBOL(rdma_resolve_route);
@@ -59,9 +72,14 @@ bool cma_route_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 	if (id->ep.route_query)
 		event->status = id->ep.transport->finish_route(&id->ep);
 
-	event->event = event->status ? RDMA_CM_EVENT_ROUTE_ERROR :
-				       RDMA_CM_EVENT_ROUTE_RESOLVED;
-	cma_id_move(id, event->status ? CMA_ADDR_KNOWN : CMA_ROUTE_KNOWN);
+	if (event->status) {
+		event->event = RDMA_CM_EVENT_ROUTE_ERROR;
+		cma_fail(id, CMA_CAUSE(NO_PATH, event->status));
+		cma_id_move(id, CMA_ADDR_KNOWN);
+	} else {
+		event->event = RDMA_CM_EVENT_ROUTE_RESOLVED;
+		route_known(id);
+	}
 	return true;
 }
 
@@ -80,21 +98,17 @@ int rdma_set_ib_path(struct rdma_cm_id *cm_id, struct sa_path_rec *path_rec)
 
 	guard(cma_id)(id);
 	if (id->state != CMA_ADDR_KNOWN)
-		return -EINVAL;
+		return cma_wrong_state(id, __func__);
 
 	if (ep->transport->complete_path) {
 		int err = ep->transport->complete_path(ep, &path);
 
 		if (err)
-			return err;
+			return cma_explain_errno(id, err, __func__);
 	}
 
-	cm_id->route.path_rec = kmemdup(&path, sizeof(path), GFP_KERNEL_ACCOUNT);
-	if (!cm_id->route.path_rec)
-		return -ENOMEM;
-
-	cm_id->route.num_pri_alt_paths = 1;
-	cma_id_move(id, CMA_ROUTE_KNOWN);
+	cma_set_path(ep, &path);
+	route_known(id);
 	return 0;
 }
 EXPORT_SYMBOL(rdma_set_ib_path);

@@ -5,6 +5,7 @@
 
 #include <rdma/rdma_cm.h>
 
+/* In the order of progress. From CMA_FAILED on, there is no connection to come. */
 enum cma_state {
 	CMA_IDLE,
 	CMA_BOUND,

@@ -8,26 +8,33 @@
 #include <linux/tracepoint.h>
 
 #include "id.h"
+#include "journal.h"
 
 /* Addresses are printed as IPv6: a GID as it is, IPv4 mapped. */
 #define CMA_TRACE_ID_FIELDS				\
-	__field(const void *, id)			\
+	__field(u64, cookie)				\
 	__field_struct(struct in6_addr, src)		\
 	__field_struct(struct in6_addr, dst)		\
 	__field(u16, sport)				\
-	__field(u16, dport)
+	__field(u16, dport)				\
+	__field(u32, qpn)				\
+	__field(u16, wire_port)
 
-#define CMA_TRACE_ID_ASSIGN(ep) do {			\
-	struct cma_endpoint *__ep = (ep);		\
-							\
-	__entry->id = __ep;				\
-	__entry->src = saddr_host(cma_src(__ep));	\
-	__entry->dst = saddr_host(cma_dst(__ep));	\
-	__entry->sport = saddr_port(cma_src(__ep));	\
-	__entry->dport = saddr_port(cma_dst(__ep));	\
+/* A refused request has addresses, but no id. */
+#define CMA_TRACE_ID_ASSIGN(whose, local, peer) do {			\
+	const union saddr *__local = (local), *__peer = (peer);		\
+	const struct cma_id *__id = (whose);				\
+									\
+	__entry->cookie = __id ? __id->entry.cookie : 0;		\
+	__entry->src = saddr_host(__local);				\
+	__entry->dst = saddr_host(__peer);				\
+	__entry->sport = saddr_port(__local);				\
+	__entry->dport = saddr_port(__peer);				\
+	__entry->qpn = __id ? READ_ONCE(__id->ep.listing.qpn) : 0;	\
+	__entry->wire_port = __id ? READ_ONCE(__id->ep.wire_port) : 0;	\
 } while (0)
 
-#define CMA_TRACE_ID_FORMAT "id=%p src=[%pI6c]:%u dst=[%pI6c]:%u "
+#define CMA_TRACE_ID_FORMAT "id=%llu src=[%pI6c]:%u dst=[%pI6c]:%u qpn=%u wire_port=%u "
 
 TRACE_EVENT(hawser_state,
 	    TP_PROTO(struct cma_id *id, enum cma_state state),
@@ -35,12 +42,12 @@ TRACE_EVENT(hawser_state,
 	    TP_STRUCT__entry(CMA_TRACE_ID_FIELDS
 			     __string(from, cma_state_name(id->state))
 			     __string(to, cma_state_name(state))),
-	    TP_fast_assign(CMA_TRACE_ID_ASSIGN(&id->ep);
+	    TP_fast_assign(CMA_TRACE_ID_ASSIGN(id, cma_src(&id->ep), cma_dst(&id->ep));
 			   __assign_str(from);
 			   __assign_str(to);),
-	    TP_printk(CMA_TRACE_ID_FORMAT "%s -> %s", __entry->id,
-		      &__entry->src, __entry->sport, &__entry->dst,
-		      __entry->dport, __get_str(from), __get_str(to))
+	    TP_printk(CMA_TRACE_ID_FORMAT "%s -> %s", __entry->cookie,
+		      &__entry->src, __entry->sport, &__entry->dst, __entry->dport,
+		      __entry->qpn, __entry->wire_port, __get_str(from), __get_str(to))
 );
 
 TRACE_EVENT(hawser_event,
@@ -49,12 +56,26 @@ TRACE_EVENT(hawser_event,
 	    TP_STRUCT__entry(CMA_TRACE_ID_FIELDS
 			     __field(int, status)
 			     __string(event, rdma_event_msg(event->event))),
-	    TP_fast_assign(CMA_TRACE_ID_ASSIGN(&id->ep);
+	    TP_fast_assign(CMA_TRACE_ID_ASSIGN(id, cma_src(&id->ep), cma_dst(&id->ep));
 			   __entry->status = event->status;
 			   __assign_str(event);),
-	    TP_printk(CMA_TRACE_ID_FORMAT "%s, status %d", __entry->id,
-		      &__entry->src, __entry->sport, &__entry->dst,
-		      __entry->dport, __get_str(event), __entry->status)
+	    TP_printk(CMA_TRACE_ID_FORMAT "%s, status %d", __entry->cookie,
+		      &__entry->src, __entry->sport, &__entry->dst, __entry->dport,
+		      __entry->qpn, __entry->wire_port, __get_str(event), __entry->status)
+);
+
+TRACE_EVENT(hawser_reason,
+	    TP_PROTO(struct cma_id *id, const struct cma_failure *failure),
+	    TP_ARGS(id, failure),
+	    TP_STRUCT__entry(CMA_TRACE_ID_FIELDS
+			     __field(int, status)
+			     __string(reason, hawser_reason_name(failure->reason))),
+	    TP_fast_assign(CMA_TRACE_ID_ASSIGN(id, &failure->local, &failure->peer);
+			   __entry->status = failure->status;
+			   __assign_str(reason);),
+	    TP_printk(CMA_TRACE_ID_FORMAT "%s, status %d", __entry->cookie,
+		      &__entry->src, __entry->sport, &__entry->dst, __entry->dport,
+		      __entry->qpn, __entry->wire_port, __get_str(reason), __entry->status)
 );
 
 #endif /* CMA_TRACE_H */

@@ -16,6 +16,7 @@ static int send_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
 			const struct rdma_ucm_ece *ece)
 {
 	struct rdma_route *route = &ep->id.route;
+	u8 timeout = ep->options.response_order + GLUE_ORDER_OF_MS;
 	u8 data[IB_CM_REQ_PRIVATE_DATA_SIZE];
 	struct ib_cm_req_param req = {
 		.primary_path = route->path_rec,
@@ -32,9 +33,9 @@ static int send_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
 		.flow_control = param->flow_control,
 		.retry_count = min_t(u8, param->retry_count, MAX_RETRY_COUNT),
 		.rnr_retry_count = min_t(u8, param->rnr_retry_count, MAX_RETRY_COUNT),
-		.remote_cm_response_timeout = GLUE_CM_RESPONSE_TIMEOUT,
-		.local_cm_response_timeout = GLUE_CM_RESPONSE_TIMEOUT,
-		.max_cm_retries = GLUE_CM_RETRIES,
+		.remote_cm_response_timeout = timeout,
+		.local_cm_response_timeout = timeout,
+		.max_cm_retries = ep->options.retries,
 		.srq = !!param->srq,
 		.ece = *ece,
 	};
@@ -64,9 +65,12 @@ int glue_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
 		return PTR_ERR(cm_id);
 
 	ep->psn = get_random_u32() & FIELD_24_BITS;
-	err = glue_is_datagram(ep) ? glue_sidr_request(ep, cm_id, param) :
-				     send_request(ep, cm_id, param, ece);
+	err = glue_postmark_add(ep, cm_id->local_id);
+	if (!err)
+		err = glue_is_datagram(ep) ? glue_sidr_request(ep, cm_id, param) :
+					     send_request(ep, cm_id, param, ece);
 	if (err) {
+		glue_postmark_del(ep);
 		/* It is idle, so no callback can be waiting for our locks. */
 		ib_destroy_cm_id(cm_id);
 		return err;
@@ -82,6 +86,7 @@ void glue_adopt(struct cma_endpoint *ep)
 	struct ib_cm_id *cm_id = ep->lower;
 
 	ep->psn = get_random_u32() & FIELD_24_BITS;
+	glue_note_wire_port(ep);
 	cm_id->context = ep;
 	cm_id->cm_handler = glue_event;
 }
@@ -176,8 +181,15 @@ int glue_disconnect(struct cma_endpoint *ep)
 	return 0;
 }
 
+int glue_sever(struct cma_endpoint *ep)
+{
+	notify_settle(ep);
+	return ib_send_cm_dreq(ep->lower, NULL, 0);
+}
+
 void glue_close(struct cma_endpoint *ep, void *lower)
 {
+	glue_postmark_del(ep);
 	notify_settle(ep);
 	ib_destroy_cm_id(lower);
 }

@@ -5,8 +5,6 @@
 #include "glue.h"
 #include "header.h"
 
-#define SIDR_TIMEOUT_MS 4096
-
 /* The Q_Key that the id uses, or else the one that its port space suggests. */
 int glue_qkey_default(struct cma_endpoint *ep, u32 *qkey)
 {
@@ -46,8 +44,8 @@ int glue_sidr_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
 		.path = ep->id.route.path_rec,
 		.sgid_attr = cma_link(ep)->sgid_attr,
 		.service_id = rdma_get_service_id(&ep->id, &cma_dst(ep)->sa),
-		.timeout_ms = SIDR_TIMEOUT_MS,
-		.max_cm_retries = GLUE_CM_RETRIES,
+		.timeout_ms = BIT(ep->options.response_order),
+		.max_cm_retries = ep->options.retries,
 		.private_data = data,
 	};
 	int len = header_build(ep->id.ps, cma_src(ep), cma_dst(ep), param, data,

@@ -113,3 +113,29 @@ int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 	}
 	return 0;
 }
+
+enum hawser_reason glue_explain(enum rdma_cm_event_type type, int status)
+{
+	switch (type) {
+	case RDMA_CM_EVENT_REJECTED:
+		if (status == IB_CM_REJ_INVALID_SERVICE_ID)
+			return HAWSER_REASON_NOBODY_LISTENS;
+		if (status == IB_CM_REJ_TIMEOUT)
+			return HAWSER_REASON_PEER_GAVE_UP;
+		break;
+	case RDMA_CM_EVENT_UNREACHABLE:
+		/* The status of a SIDR_REP is no errno. */
+		if (status == IB_SIDR_UNSUPPORTED)
+			return HAWSER_REASON_NOBODY_LISTENS;
+		if (status > 0)
+			return HAWSER_REASON_PEER_REJECTED;
+		break;
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		if (status == -ENETUNREACH)
+			return HAWSER_REASON_NO_ROUTE;
+		break;
+	default:
+		break;
+	}
+	return HAWSER_REASON_NONE;
+}

@@ -8,10 +8,8 @@
 
 #include <hawser/transport.h>
 
-/* Resends of a request or a reply, whether for a connection or a datagram. */
-#define GLUE_CM_RETRIES 15
-/* 4.096 us shifted left by this: about 4.3 seconds. */
-#define GLUE_CM_RESPONSE_TIMEOUT 20
+/* On the wire a timeout is 4.096 us shifted left; this many shifts make 1 ms. */
+#define GLUE_ORDER_OF_MS 8
 
 extern struct ib_sa_client glue_sa_client;
 
@@ -29,6 +27,7 @@ int glue_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
 int glue_confirm(struct cma_endpoint *ep);
 int glue_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason);
 int glue_disconnect(struct cma_endpoint *ep);
+int glue_sever(struct cma_endpoint *ep);
 int glue_notify(struct cma_endpoint *ep, enum ib_event_type event);
 void glue_notify_done(struct cma_endpoint *ep);
 void glue_close(struct cma_endpoint *ep, void *lower);
@@ -37,9 +36,22 @@ int glue_init_qp_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, int *mas
 /* events.c */
 int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
 void glue_ask_for_time(struct ib_cm_id *cm_id);
+enum hawser_reason glue_explain(enum rdma_cm_event_type type, int status);
 
 /* request.c */
 int glue_listen(struct cma_endpoint *point, int backlog);
+
+/* postmark.c */
+int glue_postmarks_init(void);
+void glue_postmarks_exit(void);
+int glue_postmark_add(struct cma_endpoint *ep, __be32 comm_id);
+void glue_postmark_del(struct cma_endpoint *ep);
+struct net *glue_postmark_sender(__be32 comm_id, u32 proof);
+
+/* options.c */
+void glue_tune_path(struct cma_endpoint *ep);
+void glue_note_wire_port(struct cma_endpoint *ep);
+int glue_read_option(struct cma_endpoint *ep, enum hawser_option option, u32 *value);
 
 /* datagram.c */
 int glue_qkey_default(struct cma_endpoint *ep, u32 *qkey);
@@ -59,6 +71,7 @@ int glue_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path);
 
 /* roce_path.c */
 int glue_roce_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms);
+void glue_roce_gid(struct cma_endpoint *ep, union saddr *addr, union ib_gid *gid);
 int glue_roce_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path);
 
 /* ib_group.c */

@@ -151,16 +151,18 @@ static int path_store(struct cma_endpoint *ep, const struct path_query *query)
 
 		if (!slot || *slot)
 			continue;
-		*slot = kmemdup(rec, sizeof(*rec), GFP_KERNEL);
+		if (slot == &route->path_rec)
+			cma_set_path(ep, rec);
+		else
+			*slot = kmemdup(rec, sizeof(*rec), GFP_KERNEL);
 		err = *slot ? glue_complete_path(ep, *slot) : -ENOMEM;
 	}
 
-	if (!err && route->path_rec) {
-		route->num_pri_alt_paths = 1;
+	if (!err && route->path_rec)
 		return 0;
-	}
 
-	kfree(xchg(&route->path_rec, NULL));
+	route->num_pri_alt_paths = 0;
+	route->path_rec = NULL;
 	kfree(xchg(&route->path_rec_inbound, NULL));
 	kfree(xchg(&route->path_rec_outbound, NULL));
 	return err ?: -EINVAL;

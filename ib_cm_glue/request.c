@@ -12,11 +12,11 @@
 struct arrival {
 	struct cma_request request;
 	const struct ib_gid_attr *gid;	/* on RoCE, the one that received it */
-	u64 service_id;
 	u16 pkey;
 	const u8 *data;
 	u8 data_len;
-	union saddr target;		/* of family AF_IB if it names none */
+	u32 psn;
+	union saddr own;		/* stands in for a loopback target */
 };
 
 static void arrival_from_req(struct arrival *arrival, const struct ib_cm_event *event)
@@ -25,10 +25,13 @@ static void arrival_from_req(struct arrival *arrival, const struct ib_cm_event *
 	struct cma_request *request = &arrival->request;
 
 	arrival->gid = req->ppath_sgid_attr;
-	arrival->service_id = be64_to_cpu(req->primary_path->service_id);
+	arrival->psn = req->starting_psn;
 	arrival->pkey = be16_to_cpu(req->primary_path->pkey);
 	arrival->data_len = IB_CM_REQ_PRIVATE_DATA_SIZE;
 
+	request->service_id = be64_to_cpu(req->primary_path->service_id);
+	request->has_timeout = true;
+	request->response_order = max(req->remote_cm_response_timeout - GLUE_ORDER_OF_MS, 0);
 	request->port = req->port;
 	request->qp_type = req->qp_type;
 	request->path = req->primary_path;
@@ -50,10 +53,10 @@ static void arrival_from_sidr(struct arrival *arrival, const struct ib_cm_event 
 	const struct ib_cm_sidr_req_event_param *req = &event->param.sidr_req_rcvd;
 
 	arrival->gid = req->sgid_attr;
-	arrival->service_id = be64_to_cpu(req->service_id);
 	arrival->pkey = req->pkey;
 	arrival->data_len = IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE;
 
+	arrival->request.service_id = be64_to_cpu(req->service_id);
 	arrival->request.port = req->port;
 	arrival->request.qp_type = IB_QPT_UD;
 }
@@ -68,7 +71,7 @@ static struct net_device *arrival_get_netdev(struct arrival *arrival)
 		return ib_get_net_dev_by_params(request->device, request->port,
 						arrival->pkey,
 						request->path ? &request->path->sgid : NULL,
-						&arrival->target.sa);
+						&request->target.sa);
 	if (!arrival->gid)
 		return NULL;
 
@@ -86,51 +89,75 @@ static void scope_to(union saddr *addr, const struct net_device *netdev)
 		addr->in6.sin6_scope_id = netdev->ifindex;
 }
 
-/* The interface chooses the namespace, whose routes must agree with the request. */
-static struct cma_endpoint *arrival_get_ip_listener(struct arrival *arrival)
+/* The interface chooses the namespace. */
+static int arrival_place_by_interface(struct arrival *arrival, struct net *sender)
 {
 	struct net_device *netdev = arrival_get_netdev(arrival);
 	struct cma_request *request = &arrival->request;
-	struct cma_endpoint *listener = NULL;
-	struct net *net;
-
-	if (!netdev)
-		return NULL;
+	int err;
 
 	scoped_guard(rcu)
-		net = maybe_get_net(dev_net(netdev));
-	if (!net)
-		goto put_netdev;
+		request->link.net = netdev ? maybe_get_net(dev_net(netdev)) : NULL;
+	if (!request->link.net) {
+		dev_put(netdev);
+		return cma_refuse(request, CMA_CAUSE(TARGET_UNKNOWN, -ECONNREFUSED));
+	}
 
-	scope_to(&arrival->target, netdev);
+	scope_to(&request->target, netdev);
 	scope_to(&request->peer, netdev);
-	request->local = arrival->target;
 	addr_link_of_netdev(netdev, &request->link);
-	if (!addr_check_request(netdev, &arrival->target, &request->peer))
-		listener = cma_listener_get(net, arrival->service_id, request->device,
-					    &arrival->target, netdev->ifindex);
-	put_net(net);
-put_netdev:
+	if (saddr_is_ip_loopback(&request->target)) {
+		saddr_of_gid(&arrival->own, &arrival->gid->gid);
+		request->own = &arrival->own;
+	}
+	request->from_here = sender && net_eq(sender, request->link.net);
+	err = cma_request_check(request, netdev);
 	dev_put(netdev);
-	return listener;
+	return err;
 }
 
-/* With no interface to tell it, only the initial namespace is in reach. */
-static struct cma_endpoint *arrival_get_gid_listener(struct arrival *arrival)
+static int arrival_place_by_gid(struct arrival *arrival, struct net *net)
 {
 	struct cma_request *request = &arrival->request;
 	union ib_gid sgid;
 
+	request->link.net = get_net(net);
 	if (request->path)
 		sgid = request->path->sgid;
 	else if (rdma_query_gid(request->device, request->port, 0, &sgid))
-		return NULL;
+		return cma_refuse(request, CMA_CAUSE(TARGET_UNKNOWN, -ECONNREFUSED));
 
 	request->link.dev_type = ARPHRD_INFINIBAND;
 	rdma_addr_set_sgid(&request->link, &sgid);
 	ib_addr_set_pkey(&request->link, arrival->pkey);
-	return cma_listener_get(&init_net, arrival->service_id, request->device,
-				&arrival->target, 0);
+	return 0;
+}
+
+/* Sets the link. Even after a failure, a namespace there has a reference. */
+static int arrival_place(struct arrival *arrival, __be32 comm_id)
+{
+	struct cma_request *request = &arrival->request;
+	struct net *sender;
+	int err;
+
+	/* With no interface to tell it, only the initial namespace is in reach. */
+	if (request->target.family == AF_IB)
+		return arrival_place_by_gid(arrival, &init_net);
+
+	sender = glue_postmark_sender(comm_id, request->path ? arrival->psn :
+							       saddr_port(&request->peer));
+	request->from_here = sender;
+
+	/* InfiniBand loops back without IPoIB, and into the sender's namespace. */
+	if (saddr_is_loopback(&request->target) &&
+	    rdma_protocol_ib(request->device, request->port))
+		err = cma_request_check(request, NULL) ?: arrival_place_by_gid(arrival, sender);
+	else
+		err = arrival_place_by_interface(arrival, sender);
+
+	if (sender)
+		put_net(sender);
+	return err;
 }
 
 static void gid_addr(union saddr *addr, const struct sa_path_rec *path,
@@ -171,10 +198,15 @@ static int arrival_offer(struct arrival *arrival, struct cma_endpoint *listener)
 
 	/* A listener of type 0 takes any. */
 	if (listener->id.qp_type && listener->id.qp_type != request->qp_type)
-		return -EINVAL;
+		return cma_listener_refuse(listener, request,
+					   CMA_CAUSE(WRONG_QP_TYPE, -EINVAL,
+						     .value = request->qp_type,
+						     .limit = listener->id.qp_type));
 
 	if (family == AF_IB)
 		arrival_use_gids(arrival, listener);
+	else
+		request->local = request->target;
 	if (request->path)
 		rdma_addr_set_dgid(&request->link, (union ib_gid *)&request->path->dgid);
 
@@ -195,10 +227,11 @@ static int request_arrived(struct ib_cm_id *cm_id, const struct ib_cm_event *eve
 	struct arrival arrival = {
 		.request.device = cm_id->device,
 		.request.lower = cm_id,
-		.request.target = &arrival.target,
+		.request.own = &arrival.request.target,
 		.data = event->private_data,
 	};
-	struct cma_endpoint *listener;
+	struct cma_request *request = &arrival.request;
+	struct cma_endpoint *listener = NULL;
 	int err;
 
 	if (event->event == IB_CM_REQ_RECEIVED)
@@ -208,18 +241,18 @@ static int request_arrived(struct ib_cm_id *cm_id, const struct ib_cm_event *eve
 	else
 		return -EINVAL;
 
-	err = header_parse(arrival.service_id, arrival.data, &arrival.request.peer,
-			   &arrival.target);
+	err = header_parse(request->service_id, arrival.data, &request->peer, &request->target);
 	if (err)
-		return err;
+		return cma_refuse(request, CMA_CAUSE(BAD_REQUEST, err));
 
-	listener = arrival.target.family == AF_IB ? arrival_get_gid_listener(&arrival) :
-						    arrival_get_ip_listener(&arrival);
-	if (!listener)
-		return -ECONNREFUSED;
+	if (!arrival_place(&arrival, cm_id->remote_id))
+		listener = cma_listener_get(request);
+	err = listener ? arrival_offer(&arrival, listener) : -ECONNREFUSED;
+	if (listener)
+		cma_listener_put(listener);
+	if (request->link.net)
+		put_net(request->link.net);
 
-	err = arrival_offer(&arrival, listener);
-	cma_listener_put(listener);
 	if (!err && event->event == IB_CM_REQ_RECEIVED)
 		glue_ask_for_time(cm_id);
 	return err;
@@ -238,6 +271,6 @@ int glue_listen(struct cma_endpoint *point, int backlog)
 	if (IS_ERR(cm_id))
 		return PTR_ERR(cm_id);
 
-	cma_set_lower(point, cm_id);
+	point->lower = cm_id;
 	return 0;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A RoCE path needs no query: the IP route and the interface say it all. */
 #include <linux/if_vlan.h>
-#include <linux/slab.h>
 #include <net/route.h>
 
 #include "glue.h"
@@ -51,6 +50,17 @@ static __be32 path_flow_label(struct cma_endpoint *ep)
 	return cpu_to_be32(label & IB_GRH_FLOWLABEL_MASK);
 }
 
+/* The GID of one of the id's addresses. A loopback address stands for its own. */
+void glue_roce_gid(struct cma_endpoint *ep, union saddr *addr, union ib_gid *gid)
+{
+	const struct ib_gid_attr *own = cma_link(ep)->sgid_attr;
+
+	if (own && saddr_is_ip_loopback(addr))
+		*gid = own->gid;
+	else
+		rdma_ip2gid(&addr->sa, gid);
+}
+
 /* Adds the RoCE version and the next hop, so that ib_cm need not look again. */
 int glue_roce_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path)
 {
@@ -86,13 +96,12 @@ static int path_add_netdev(struct cma_endpoint *ep, struct sa_path_rec *path)
 int glue_roce_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms)
 {
 	const struct cma_options *options = &ep->options;
-	struct rdma_route *route = &ep->id.route;
 	struct sa_path_rec path = {
 		.pkey = cpu_to_be16(IB_DEFAULT_PKEY_FULL),
 		.reversible = 1,
 		.flow_label = path_flow_label(ep),
 		.hop_limit = cma_link(ep)->hoplimit,
-		.traffic_class = options->tos_set ? options->tos :
+		.traffic_class = cma_given(options, TOS) ? options->tos :
 				 READ_ONCE(ep->defaults->roce_tos),
 		.mtu_selector = IB_SA_EQ,
 		.rate_selector = IB_SA_EQ,
@@ -107,12 +116,8 @@ int glue_roce_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms)
 	if (err)
 		return err;
 
-	rdma_ip2gid(&cma_src(ep)->sa, &path.sgid);
-	rdma_ip2gid(&cma_dst(ep)->sa, &path.dgid);
-	route->path_rec = kmemdup(&path, sizeof(path), GFP_KERNEL_ACCOUNT);
-	if (!route->path_rec)
-		return -ENOMEM;
-
-	route->num_pri_alt_paths = 1;
+	glue_roce_gid(ep, cma_src(ep), &path.sgid);
+	glue_roce_gid(ep, cma_dst(ep), &path.dgid);
+	cma_set_path(ep, &path);
 	return 0;
 }

@@ -9,13 +9,14 @@ struct ib_sa_client glue_sa_client;
 int ib_glue_init(void)
 {
 	ib_sa_register_client(&glue_sa_client);
-	return 0;
+	return glue_postmarks_init();
 }
 
 /* Waits for the callbacks of cancelled path queries. */
 void ib_glue_exit(void)
 {
 	ib_sa_unregister_client(&glue_sa_client);
+	glue_postmarks_exit();
 }
 
 static bool port_is_active(struct ib_device *device, u32 port)
@@ -27,7 +28,7 @@ static bool port_is_active(struct ib_device *device, u32 port)
 }
 
 /* Any port can loop back, but an active one is better. */
-static enum cma_rank rank_for_loopback(struct ib_device *device, u32 port,
+static enum cma_rank rank_for_wildcard(struct ib_device *device, u32 port,
 				       union ib_gid *sgid, u16 *pkey)
 {
 	if (rdma_query_gid(device, port, 0, sgid) ||
@@ -73,7 +74,7 @@ static enum cma_rank rank_port(struct ib_device *device, u32 port,
 	union ib_gid sgid;
 	u16 pkey;
 
-	rank = saddr_is_wildcard(dst) ? rank_for_loopback(device, port, &sgid, &pkey) :
+	rank = saddr_is_wildcard(dst) ? rank_for_wildcard(device, port, &sgid, &pkey) :
 					rank_for_gid(device, port, &dst->ib, &sgid, &pkey);
 	if (rank) {
 		link->dev_type = rdma_protocol_ib(device, port) ? ARPHRD_INFINIBAND :
@@ -84,6 +85,11 @@ static enum cma_rank rank_port(struct ib_device *device, u32 port,
 	return rank;
 }
 
+static enum cma_rank rank_loopback(const struct ib_device *device)
+{
+	return CMA_RANK_BEST;
+}
+
 static const char *reject_msg(int reason)
 {
 	return ibcm_reject_msg(reason);
@@ -91,6 +97,8 @@ static const char *reject_msg(int reason)
 
 #define IB_CM_OPERATIONS				\
 	.rank_port = rank_port,				\
+	.rank_loopback = rank_loopback,			\
+	.tune_path = glue_tune_path,			\
 	.listen = glue_listen,				\
 	.close = glue_close,				\
 	.connect = glue_connect,			\
@@ -99,8 +107,11 @@ static const char *reject_msg(int reason)
 	.confirm = glue_confirm,			\
 	.reject = glue_reject,				\
 	.disconnect = glue_disconnect,			\
+	.sever = glue_sever,				\
 	.notify = glue_notify,				\
 	.init_qp_attr = glue_init_qp_attr,		\
+	.read_option = glue_read_option,		\
+	.explain = glue_explain,			\
 	.reject_msg = reject_msg,			\
 	.consumer_reject = IB_CM_REJ_CONSUMER_DEFINED,	\
 	.reject_fails_qp = true
@@ -124,6 +135,7 @@ static void ib_read_gids(struct cma_endpoint *ep, union ib_gid *sgid,
 
 const struct cma_transport ib_glue_ib_transport = {
 	IB_CM_OPERATIONS,
+	.name = "infiniband",
 	.serves = ib_serves,
 	.admits = ib_admits,
 	.read_gids = ib_read_gids,
@@ -149,12 +161,13 @@ static int roce_admits(enum rdma_ucm_port_space ps, sa_family_t family)
 static void roce_read_gids(struct cma_endpoint *ep, union ib_gid *sgid,
 			   union ib_gid *dgid)
 {
-	rdma_ip2gid(&cma_src(ep)->sa, sgid);
-	rdma_ip2gid(&cma_dst(ep)->sa, dgid);
+	glue_roce_gid(ep, cma_src(ep), sgid);
+	glue_roce_gid(ep, cma_dst(ep), dgid);
 }
 
 const struct cma_transport ib_glue_roce_transport = {
 	IB_CM_OPERATIONS,
+	.name = "roce",
 	.serves = roce_serves,
 	.admits = roce_admits,
 	.read_gids = roce_read_gids,

@@ -69,8 +69,9 @@ int iw_cm_listen(struct iw_cm_id *cm_id, int backlog)
 		return err;
 
 	if (backlog <= 0)
-		backlog = READ_ONCE(iwcm_default_backlog);
+		backlog = iwcm_default_backlog(ep->scope.net);
 	spin_lock_irq(&ep->lock);
+	ep->backlog = backlog;
 	ep->room = backlog;
 	spin_unlock_irq(&ep->lock);
 
@@ -96,6 +97,8 @@ static int iwcm_call_dial(struct iwcm_ep *ep, struct iw_cm_conn_param *param)
 
 	err = iwcm_netns_connect(ep, param);
 	if (iwcm_port_leave_to_tcp(ep, err))
+		err = iwcm_netns_connect(ep, param);
+	if (iwcm_port_leave_lo(ep, err))
 		err = iwcm_netns_connect(ep, param);
 	return err;
 }

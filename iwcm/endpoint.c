@@ -67,6 +67,20 @@ void iwcm_set_scope(struct iw_cm_id *id, const struct iwcm_scope *scope)
 }
 EXPORT_SYMBOL_NS_GPL(iwcm_set_scope, HAWSER_IWCM);
 
+unsigned int iwcm_take_overflow(struct iw_cm_id *id, unsigned int *backlog)
+{
+	struct iwcm_ep *ep = iwcm_ep_of(id);
+	unsigned int overflow;
+
+	spin_lock_irq(&ep->lock);
+	*backlog = ep->backlog;
+	overflow = ep->overflow;
+	ep->overflow = 0;
+	spin_unlock_irq(&ep->lock);
+	return overflow;
+}
+EXPORT_SYMBOL_NS_GPL(iwcm_take_overflow, HAWSER_IWCM);
+
 /*
  * Bring the QP in line with the id: begin a close that was asked for, and let
  * go of the QP once the connection is over or the id is being destroyed.

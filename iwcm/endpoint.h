@@ -65,6 +65,8 @@ struct iwcm_ep {
 	wait_queue_head_t quiet;	/* for the two above to clear */
 	struct ib_qp *qp;
 	struct iwcm_progress progress;
+	unsigned int backlog;
+	unsigned int overflow;		/* requests refused, and not yet reported */
 	unsigned int room;		/* for further undelivered requests */
 	struct list_head requests;
 	struct list_head surplus;	/* requests beyond that, to be rejected */
@@ -80,7 +82,7 @@ static inline struct iwcm_ep *iwcm_ep_of(struct iw_cm_id *id)
 /* module.c */
 extern struct workqueue_struct *iwcm_deliver_queue;
 extern struct workqueue_struct *iwcm_chore_queue;
-extern int iwcm_default_backlog;
+int iwcm_default_backlog(const struct net *net);
 
 /* endpoint.c */
 struct iwcm_ep *iwcm_ep_alloc(struct ib_device *device, iw_cm_handler handler,

@@ -71,6 +71,8 @@ static int iwcm_events_post_request(struct iwcm_ep *listener,
 
 	if (listener->phase != IWCM_LISTENING || event->status)
 		return -EINVAL;
+	if (!listener->room)
+		listener->overflow++;
 	if (!listener->room && !iwcm_quirk_ignores_refusal(listener->id.device))
 		return -ENOMEM;
 	ep = iwcm_ep_alloc(listener->id.device, NULL, NULL,

@@ -2,25 +2,41 @@
 /* Loading and unloading iw_cm.ko. */
 
 #include <linux/module.h>
-#include <linux/sysctl.h>
+
+#include <hawser/sysctl.h>
 
 #include "mapper.h"
 #include "port.h"
 
 struct workqueue_struct *iwcm_deliver_queue;
 struct workqueue_struct *iwcm_chore_queue;
-int iwcm_default_backlog = 256;
 
-static struct ctl_table_header *iwcm_sysctl_header;
-static struct ctl_table iwcm_sysctls[] = {
-	{
-		.procname = "default_backlog",
-		.mode = 0644,
-		.proc_handler = proc_dointvec_minmax,
-		.data = &iwcm_default_backlog,
-		.maxlen = sizeof(iwcm_default_backlog),
-		.extra1 = SYSCTL_ONE,
-	},
+static const struct net_knob iwcm_backlog_knob = {
+	.name = "default_backlog", .initial = 256, .min = 1, .max = INT_MAX, .host_caps = true,
+};
+
+static unsigned int iwcm_net_id;
+
+int iwcm_default_backlog(const struct net *net)
+{
+	return net_knob_read(net, iwcm_net_id, 0);
+}
+
+static int __net_init iwcm_net_init(struct net *net)
+{
+	return net_knobs_register(net, iwcm_net_id, "net/iw_cm", &iwcm_backlog_knob, 1);
+}
+
+static void __net_exit iwcm_net_exit(struct net *net)
+{
+	net_knobs_unregister(net, iwcm_net_id);
+}
+
+static struct pernet_operations iwcm_net_ops = {
+	.init = iwcm_net_init,
+	.exit = iwcm_net_exit,
+	.id = &iwcm_net_id,
+	.size = sizeof(struct net_knobs),
 };
 
 static int __init iwcm_module_init(void)
@@ -44,11 +60,9 @@ static int __init iwcm_module_init(void)
 	err = iwcm_peers_init();
 	if (err)
 		goto exit_reserve;
-	iwcm_sysctl_header = register_net_sysctl(&init_net, "net/iw_cm", iwcm_sysctls);
-	if (!iwcm_sysctl_header) {
-		err = -ENOMEM;
+	err = register_pernet_subsys(&iwcm_net_ops);
+	if (err)
 		goto exit_peers;
-	}
 	iwcm_receive_init();
 	return 0;
 
@@ -66,7 +80,7 @@ free_deliver_queue:
 static void __exit iwcm_module_exit(void)
 {
 	iwcm_receive_exit();
-	unregister_net_sysctl_table(iwcm_sysctl_header);
+	unregister_pernet_subsys(&iwcm_net_ops);
 	destroy_workqueue(iwcm_deliver_queue);
 	destroy_workqueue(iwcm_chore_queue);
 	iwcm_mapper_exit();

@@ -4,7 +4,9 @@
  * provider's own socket, else iwpmd, else a reservation of ours.
  */
 
+#include <linux/inetdevice.h>
 #include <linux/netdevice.h>
+#include <net/addrconf.h>
 
 #include "mapper.h"
 #include "port.h"
@@ -100,6 +102,61 @@ bool iwcm_port_leave_to_tcp(struct iwcm_ep *ep, int err)
 	saddr_set_port(saddr_of(&ep->id.local_addr), 0);
 	saddr_set_port(saddr_of(&ep->id.m_local_addr), 0);
 	return true;
+}
+
+/* Keeps the family and the port of @addr. */
+static bool iwcm_port_use_address_of(struct net_device *netdev, union saddr *addr)
+{
+	guard(rcu)();
+
+	if (addr->family == AF_INET) {
+		const struct in_device *inet = __in_dev_get_rcu(netdev);
+		const struct in_ifaddr *ifa = inet ? rcu_dereference(inet->ifa_list) : NULL;
+
+		if (ifa)
+			addr->in.sin_addr.s_addr = ifa->ifa_local;
+		return ifa;
+	}
+
+#if IS_ENABLED(CONFIG_IPV6)
+	struct inet6_dev *inet6 = __in6_dev_get(netdev);
+	struct inet6_ifaddr *ifa;
+
+	if (!inet6)
+		return false;
+
+	list_for_each_entry_rcu(ifa, &inet6->addr_list, if_list) {
+		if (READ_ONCE(ifa->flags) & IFA_F_TENTATIVE)
+			continue;
+		addr->in6.sin6_addr = ifa->addr;
+		addr->in6.sin6_scope_id = netdev->ifindex;
+		return true;
+	}
+#endif
+	return false;
+}
+
+/*
+ * siw ties a wildcard listener to its interface, where a connect to a loopback
+ * address cannot reach it. So aim at that interface's address instead; the
+ * loopback source tells the listener what was meant. Returns whether the connect
+ * is worth repeating.
+ */
+bool iwcm_port_leave_lo(struct iwcm_ep *ep, int err)
+{
+	union saddr *wire = saddr_of(&ep->id.m_remote_addr);
+	struct ib_device *device = ep->id.device;
+	struct net_device *netdev;
+	bool found;
+
+	if (err != -ECONNREFUSED || !saddr_is_loopback(wire) || !iwcm_can_loop_back(device))
+		return false;
+
+	netdev = ib_device_get_netdev(device, rdma_start_port(device));
+	found = netdev && net_eq(dev_net(netdev), ep->scope.net) &&
+		iwcm_port_use_address_of(netdev, wire);
+	dev_put(netdev);
+	return found;
 }
 
 /* Give a request its unmapped addresses, and a share in the listener's port. */

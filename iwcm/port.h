@@ -10,6 +10,7 @@
 /* port.c */
 int iwcm_port_claim(struct iwcm_ep *ep, bool listen);
 bool iwcm_port_leave_to_tcp(struct iwcm_ep *ep, int err);
+bool iwcm_port_leave_lo(struct iwcm_ep *ep, int err);
 void iwcm_port_inherit(struct iwcm_ep *ep, struct iwcm_ep *listener);
 void iwcm_port_release(struct iwcm_ep *ep);
 

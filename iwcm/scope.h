@@ -22,4 +22,13 @@ struct iwcm_scope {
 /* Call before listen or connect. The default is the initial namespace. */
 void iwcm_set_scope(struct iw_cm_id *id, const struct iwcm_scope *scope);
 
+/* How many requests a listener has refused for want of room since this was last asked. */
+unsigned int iwcm_take_overflow(struct iw_cm_id *id, unsigned int *backlog);
+
+/* Whether a device's connections go through the host's stack, and so can use lo. */
+static inline bool iwcm_can_loop_back(const struct ib_device *device)
+{
+	return device->iw_driver_flags & IW_F_NO_PORT_MAP;
+}
+
 #endif

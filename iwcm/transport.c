@@ -4,6 +4,8 @@
 #include <linux/module.h>
 #include <net/inet_hashtables.h>
 
+#include <hawser/addr.h>
+
 #include "transport.h"
 
 static int iwarp_admits(enum rdma_ucm_port_space ps, sa_family_t family)
@@ -30,10 +32,16 @@ static bool iwarp_host_holds_port(struct net *net, u16 port)
 	return bucket;
 }
 
+/* Second best, as it has no datagrams. */
+static enum cma_rank iwarp_rank_loopback(const struct ib_device *device)
+{
+	return iwcm_can_loop_back(device) ? CMA_RANK_FALLBACK : CMA_RANK_UNFIT;
+}
+
 static struct iw_cm_id *iwarp_create(struct cma_endpoint *ep, bool connecting)
 {
 	const struct iwcm_scope scope = {
-		.net = cma_link(ep)->net,
+		.net = ep->net,
 		.ifindex = saddr_is_wildcard(cma_src(ep)) ? 0 : cma_link(ep)->bound_dev_if,
 		.any_port = ep->ephemeral,
 		.connecting = connecting,
@@ -47,7 +55,7 @@ static struct iw_cm_id *iwarp_create(struct cma_endpoint *ep, bool connecting)
 	id->local_addr = ep->id.route.addr.src_addr;
 	id->remote_addr = ep->id.route.addr.dst_addr;
 	id->tos = ep->options.tos;
-	id->tos_set = ep->options.tos_set;
+	id->tos_set = cma_given(&ep->options, TOS);
 	return id;
 }
 
@@ -60,27 +68,47 @@ struct iw_cm_id *rdma_iw_cm_id(struct rdma_cm_id *id)
 }
 EXPORT_SYMBOL(rdma_iw_cm_id);
 
+/* A wildcard must not take the port from TCP where it could get no request. */
+static bool iwarp_serves_wildcard(struct cma_endpoint *point)
+{
+	struct rdma_dev_addr link = { .net = point->net, .bound_dev_if = point->options.ifindex };
+	struct ib_device *device = point->id.device;
+	u32 port;
+
+	if (point->id.qp_type == IB_QPT_UD)
+		return false;
+	if (saddr_is_loopback(cma_src(point)))
+		return iwcm_can_loop_back(device);
+	if (!link.bound_dev_if)
+		return true;
+
+	rdma_for_each_port(device, port)
+		if (addr_port_carries(device, port, &link))
+			return true;
+	return false;
+}
+
 static int iwarp_listen(struct cma_endpoint *point, int backlog)
 {
 	struct iw_cm_id *id;
 	int err;
 
-	/* There are no datagrams, and so nothing here for such a wildcard. */
+	if (saddr_is_wildcard(cma_src(point)) && !iwarp_serves_wildcard(point))
+		return -EXDEV;
 	if (point->id.qp_type == IB_QPT_UD)
-		return saddr_is_wildcard(cma_src(point)) ? -EXDEV : -EOPNOTSUPP;
+		return -EOPNOTSUPP;
 
 	id = iwarp_create(point, false);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	id->afonly = point->options.afonly;
 
+	/* A request may come before the call returns. */
+	point->lower = id;
 	err = iw_cm_listen(id, backlog);
-	if (err) {
+	if (err)
 		iw_destroy_cm_id(id);
-		return err;
-	}
-	cma_set_lower(point, id);
-	return 0;
+	return err;
 }
 
 static void iwarp_close(struct cma_endpoint *ep, void *lower)
@@ -140,6 +168,7 @@ static void iwarp_adopt(struct cma_endpoint *ep)
 	struct iw_cm_id *id = ep->lower;
 
 	id->context = ep;
+	iwarp_note_wire_port(ep, id);
 }
 
 static int iwarp_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
@@ -156,6 +185,11 @@ static int iwarp_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 re
 static int iwarp_disconnect(struct cma_endpoint *ep)
 {
 	return ep->lower ? iw_cm_disconnect(ep->lower, 0) : -EINVAL;
+}
+
+static int iwarp_sever(struct cma_endpoint *ep)
+{
+	return iw_cm_disconnect(ep->lower, 1);
 }
 
 static int iwarp_init_qp_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, int *mask)
@@ -179,10 +213,32 @@ static void iwarp_read_gids(struct cma_endpoint *ep, union ib_gid *sgid, union i
 	rdma_addr_get_dgid(cma_link(ep), dgid);
 }
 
+/* TCP does the timing, and there is no path. */
+static int iwarp_read_option(struct cma_endpoint *ep, enum hawser_option option, u32 *value)
+{
+	switch (option) {
+	case HAWSER_OPT_TOS:
+		return -ENODATA;
+	case HAWSER_OPT_WIRE_PORT:
+		*value = READ_ONCE(ep->wire_port);
+		return *value ? 0 : -ENODATA;
+	case HAWSER_OPT_MAX_CONNECT_DATA:
+	case HAWSER_OPT_MAX_ACCEPT_DATA:
+	case HAWSER_OPT_MAX_REJECT_DATA:
+		/* MPA has room for more than the API can say. */
+		*value = U8_MAX;
+		return 0;
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
 const struct cma_transport iwarp_transport = {
+	.name = "iwarp",
 	.serves = rdma_cap_iw_cm,
 	.admits = iwarp_admits,
 	.host_holds_port = iwarp_host_holds_port,
+	.rank_loopback = iwarp_rank_loopback,
 	.listen = iwarp_listen,
 	.close = iwarp_close,
 	.connect = iwarp_connect,
@@ -190,8 +246,11 @@ const struct cma_transport iwarp_transport = {
 	.accept = iwarp_accept,
 	.reject = iwarp_reject,
 	.disconnect = iwarp_disconnect,
+	.sever = iwarp_sever,
 	.init_qp_attr = iwarp_init_qp_attr,
 	.read_gids = iwarp_read_gids,
+	.read_option = iwarp_read_option,
+	.explain = iwarp_explain,
 	.reject_msg = iwcm_reject_msg,
 	.consumer_reject = -ECONNREFUSED,
 };

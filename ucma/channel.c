@@ -74,22 +74,14 @@ void ucma_channel_disown(struct ucma_endpoint *endpoint)
 	ucma_channel_transfer(endpoint, NULL);
 }
 
-static int ucma_channel_enqueue(struct ucma_channel *channel, struct ucma_event *event)
+static void ucma_channel_enqueue(struct ucma_channel *channel, struct ucma_event *event)
 {
-	struct ucma_endpoint *endpoint = event->endpoint;
-
-	lockdep_assert_held(&channel->lock);
-
-	if (event->newcomer) {
-		if (endpoint->unread_requests >= READ_ONCE(endpoint->backlog))
-			return -ENOMEM;
-		endpoint->unread_requests++;
-	}
+	spin_lock(&channel->lock);
 	list_add_tail(&event->channel_link, &channel->unread);
-	list_add_tail(&event->endpoint_link, &endpoint->unread);
+	list_add_tail(&event->endpoint_link, &event->endpoint->unread);
 	if (event->membership)
 		list_add_tail(&event->membership_link, &event->membership->unread);
-	return 0;
+	spin_unlock(&channel->lock);
 }
 
 static void ucma_channel_dequeue(struct ucma_channel *channel, struct ucma_event *event)
@@ -97,8 +89,6 @@ static void ucma_channel_dequeue(struct ucma_channel *channel, struct ucma_event
 	lockdep_assert_held(&channel->mutex);
 
 	spin_lock(&channel->lock);
-	if (event->newcomer)
-		event->endpoint->unread_requests--;
 	list_del(&event->channel_link);
 	list_del(&event->endpoint_link);
 	if (event->membership)
@@ -107,27 +97,25 @@ static void ucma_channel_dequeue(struct ucma_channel *channel, struct ucma_event
 }
 
 /*
- * Queues an event, which may be read and freed at once. On failure it is still
- * the caller's: -ECONNREFUSED if the endpoint is being destroyed, -ENOMEM for a
- * request beyond the backlog.
+ * Queues an event, which may be read and freed at once. If the endpoint is being
+ * destroyed, a request waits for that, and any other event is still the caller's.
  */
-int ucma_channel_post(struct ucma_event *event)
+bool ucma_channel_post(struct ucma_event *event)
 {
 	struct ucma_endpoint *endpoint = event->endpoint;
-	struct ucma_channel *channel;
-	int err = -ECONNREFUSED;
+	bool taken = true;
 
 	spin_lock(&endpoint->lock);
-	channel = endpoint->channel;
-	if (channel) {
-		spin_lock(&channel->lock);
-		err = ucma_channel_enqueue(channel, event);
-		spin_unlock(&channel->lock);
+	if (endpoint->channel) {
+		ucma_channel_enqueue(endpoint->channel, event);
+		ucma_channel_wake(endpoint->channel);
+	} else if (event->newcomer) {
+		list_add_tail(&event->endpoint_link, &endpoint->unread);
+	} else {
+		taken = false;
 	}
-	if (!err)
-		ucma_channel_wake(channel);
 	spin_unlock(&endpoint->lock);
-	return err;
+	return taken;
 }
 
 /* Frees the unread events of a membership that can get no more. */
@@ -139,6 +127,15 @@ void ucma_channel_discard(struct ucma_membership *membership)
 		ucma_channel_dequeue(membership->endpoint->channel, event);
 		ucma_event_drop(event);
 	}
+}
+
+static void ucma_channel_welcome(struct ucma_channel *channel, struct ucma_endpoint *newcomer)
+{
+	down_read(&newcomer->sem);
+	if (newcomer->cm_id)
+		cma_user_request_read(newcomer->cm_id);
+	up_read(&newcomer->sem);
+	ucma_channel_adopt(channel, newcomer);
 }
 
 /* An event counts, and leaves the queue, only once the program has it. */
@@ -159,7 +156,7 @@ static int ucma_channel_report_next(struct ucma_call *call)
 	if (event->membership)
 		event->membership->reported++;
 	if (event->newcomer)
-		ucma_channel_adopt(channel, event->newcomer);
+		ucma_channel_welcome(channel, event->newcomer);
 	kfree(event);
 	return 0;
 }

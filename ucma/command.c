@@ -188,10 +188,8 @@ static int ucma_command_run_live(const struct ucma_command *command, struct ucma
 
 	if (command->holds_handler)
 		rdma_lock_handler(call->cm_id);
-	if (command->needs_device && !READ_ONCE(call->cm_id->device))
-		err = -EINVAL;
-	else
-		err = command->run(call);
+	call->reached_id = !command->needs_device || READ_ONCE(call->cm_id->device);
+	err = call->reached_id ? command->run(call) : -EINVAL;
 	if (command->holds_handler)
 		rdma_unlock_handler(call->cm_id);
 	return err;
@@ -228,8 +226,8 @@ static int ucma_command_run_on_id(const struct ucma_command *command, struct ucm
 	err = command->fetch ? command->fetch(call) : 0;
 	if (!err)
 		err = ucma_command_run_locked(command, call);
-	if (!err && command->replies)
-		err = ucma_command_reply(call, &call->out, call->reply_len);
+	if (!err && call->reply_len)
+		err = ucma_refuse(call, ucma_command_reply(call, &call->out, call->reply_len));
 
 	ucma_endpoint_put(call->endpoint);
 	return err;
@@ -259,35 +257,50 @@ static int ucma_command_read_args(const struct ucma_command *command, struct ucm
 	return 0;
 }
 
-ssize_t ucma_command_write(struct file *file, const char __user *buf, size_t len, loff_t *pos)
+static int ucma_command_dispatch(struct ucma_call *call, struct rdma_ucm_cmd_hdr *hdr,
+				 const char __user *buf, size_t len)
 {
 	const struct ucma_command *command;
-	struct rdma_ucm_cmd_hdr hdr;
-	struct ucma_call call;
 	int err;
 
 	/* Arguments hold pointers, so a write on somebody else's behalf is unsafe. */
-	if (!ib_safe_file_access(file))
+	if (!ib_safe_file_access(call->file))
 		return -EACCES;
-	if (len < sizeof(hdr))
+	if (len < sizeof(*hdr))
 		return -EINVAL;
-	if (copy_from_user(&hdr, buf, sizeof(hdr)))
+	if (copy_from_user(hdr, buf, sizeof(*hdr)))
 		return -EFAULT;
-	if (hdr.cmd >= ARRAY_SIZE(ucma_commands) || hdr.in > len - sizeof(hdr))
+	if (hdr->cmd >= ARRAY_SIZE(ucma_commands) || hdr->in > len - sizeof(*hdr))
 		return -EINVAL;
 
-	command = &ucma_commands[array_index_nospec(hdr.cmd, ARRAY_SIZE(ucma_commands))];
+	command = &ucma_commands[array_index_nospec(hdr->cmd, ARRAY_SIZE(ucma_commands))];
 	if (!command->run)
 		return -ENOSYS;
+
+	call->room = hdr->out;
+	err = ucma_command_read_args(command, call, buf + sizeof(*hdr), hdr->in);
+	if (err)
+		return err;
+
+	return command->needs_id ? ucma_command_run_on_id(command, call) : command->run(call);
+}
+
+ssize_t ucma_command_write(struct file *file, const char __user *buf, size_t len, loff_t *pos)
+{
+	struct rdma_ucm_cmd_hdr hdr = {};
+	struct ucma_call call;
+	int err;
 
 	memset(&call, 0, offsetof(struct ucma_call, in));
 	call.file = file;
 	call.channel = file->private_data;
-	call.room = hdr.out;
-	err = ucma_command_read_args(command, &call, buf + sizeof(hdr), hdr.in);
-	if (err)
-		return err;
+	err = ucma_command_dispatch(&call, &hdr, buf, len);
+	if (!err)
+		return len;
 
-	err = command->needs_id ? ucma_command_run_on_id(command, &call) : command->run(&call);
-	return err ? err : (ssize_t)len;
+	/* Two only say "no event yet", and one that the device's removal is on record. */
+	if (!call.reached_id && err != -EAGAIN && err != -ERESTARTSYS && err != -ENXIO &&
+	    current->nsproxy)
+		cma_user_command_failed(hdr.cmd, err);
+	return err;
 }

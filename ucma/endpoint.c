@@ -91,7 +91,7 @@ void ucma_endpoint_destroy(struct ucma_endpoint *endpoint)
 		cancel_work_sync(&endpoint->removal_work);
 
 	list_for_each_entry_safe(event, next_event, &endpoint->unread, endpoint_link)
-		ucma_event_drop(event);
+		ucma_event_bequeath(event);
 	list_for_each_entry_safe(membership, next_membership, &endpoint->memberships, endpoint_link)
 		ucma_membership_free(membership);
 	ucma_endpoint_abandon(endpoint);
@@ -180,6 +180,7 @@ int ucma_cmd_create(struct ucma_call *call)
 
 	cm_id = rdma_create_user_id(ucma_event_handle, endpoint, args->ps, qp_type);
 	err = PTR_ERR_OR_ZERO(cm_id);
+	call->reached_id = err == -ENOMEM;
 	if (!err) {
 		endpoint->cm_id = cm_id;
 		err = ucma_command_reply(call, &endpoint->handle, sizeof(endpoint->handle));

@@ -79,12 +79,39 @@ void ucma_event_drop(struct ucma_event *event)
 	kfree(event);
 }
 
+static void ucma_event_inherit(struct rdma_cm_id *heir, void *context)
+{
+	struct ucma_event *event = context;
+
+	event->endpoint = heir->context;
+	event->resp.uid = event->endpoint->uid;
+	ucma_channel_post(event);
+}
+
+/* Disposes of an unread event of an endpoint whose id is gone. */
+void ucma_event_bequeath(struct ucma_event *event)
+{
+	struct ucma_endpoint *newcomer = event->newcomer;
+	bool passed = false;
+
+	if (newcomer) {
+		/* The heir may read and destroy it before we have unlocked. */
+		kref_get(&newcomer->ref);
+		down_read(&newcomer->sem);
+		if (newcomer->cm_id)
+			passed = cma_user_request_pass(newcomer->cm_id, ucma_event_inherit, event);
+		up_read(&newcomer->sem);
+		ucma_endpoint_put(newcomer);
+	}
+	if (!passed)
+		ucma_event_drop(event);
+}
+
 /* @cm_id is the new id, still with the listener's context. An error destroys it. */
 static int ucma_event_request(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
 {
 	struct ucma_event *event = ucma_event_alloc(cm_id, cm_event, UCMA_GFP_REQUEST);
 	struct ucma_endpoint *newcomer;
-	int err;
 
 	if (!event)
 		return -ENOMEM;
@@ -98,21 +125,15 @@ static int ucma_event_request(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm
 	cm_id->context = newcomer;
 	event->newcomer = newcomer;
 	event->resp.id = newcomer->handle;
-
-	err = ucma_channel_post(event);
-	if (err) {
-		cm_id->context = event->endpoint;
-		ucma_endpoint_abandon(newcomer);
-		kfree(event);
-	}
-	return err;
+	ucma_channel_post(event);
+	return 0;
 }
 
 static void ucma_event_notice(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
 {
 	struct ucma_event *event = ucma_event_alloc(cm_id, cm_event, UCMA_GFP_EVENT);
 
-	if (ucma_channel_post(event))
+	if (!ucma_channel_post(event))
 		ucma_event_drop(event);
 }
 

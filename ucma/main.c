@@ -2,31 +2,45 @@
 /* The module: its device node, its sysctl, and how librdmacm finds them. */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
-#include <linux/sysctl.h>
-#include <net/net_namespace.h>
 #include <rdma/rdma_netlink.h>
 
 #include <compat/ib_client_nl_info.h>
+#include <hawser/sysctl.h>
 
 #include "ucma.h"
 
 #define UCMA_NAME "rdma_cm"
 
-int ucma_max_backlog = 1024;
 struct workqueue_struct *ucma_removal_wq;
 
-static struct ctl_table_header *ucma_sysctl_header;
 static struct device *ucma_node;
 
-static struct ctl_table ucma_sysctls[] = {
-	{
-		.procname = "max_backlog",
-		.mode = 0644,
-		.proc_handler = proc_dointvec_minmax,
-		.data = &ucma_max_backlog,
-		.maxlen = sizeof(int),
-		.extra1 = SYSCTL_ONE,
-	},
+static const struct net_knob ucma_backlog_knob = {
+	.name = "max_backlog", .initial = 1024, .min = 1, .max = INT_MAX, .host_caps = true,
+};
+
+static unsigned int ucma_net_id;
+
+int ucma_max_backlog(const struct net *net)
+{
+	return net_knob_read(net, ucma_net_id, 0);
+}
+
+static int __net_init ucma_net_init(struct net *net)
+{
+	return net_knobs_register(net, ucma_net_id, "net/rdma_ucm", &ucma_backlog_knob, 1);
+}
+
+static void __net_exit ucma_net_exit(struct net *net)
+{
+	net_knobs_unregister(net, ucma_net_id);
+}
+
+static struct pernet_operations ucma_net_ops = {
+	.init = ucma_net_init,
+	.exit = ucma_net_exit,
+	.id = &ucma_net_id,
+	.size = sizeof(struct net_knobs),
 };
 
 static ssize_t abi_version_show(struct device *dev, struct device_attribute *attr, char *buf)
@@ -72,8 +86,8 @@ static int __init ucma_module_init(void)
 	if (!ucma_removal_wq)
 		return err;
 
-	ucma_sysctl_header = register_net_sysctl(&init_net, "net/rdma_ucm", ucma_sysctls);
-	if (IS_ENABLED(CONFIG_SYSCTL) && !ucma_sysctl_header)
+	err = register_pernet_subsys(&ucma_net_ops);
+	if (err)
 		goto destroy_wq;
 
 	err = ib_register_client(&ucma_nl_client);
@@ -92,7 +106,7 @@ static int __init ucma_module_init(void)
 remove_client:
 	ib_unregister_client(&ucma_nl_client);
 remove_sysctl:
-	unregister_net_sysctl_table(ucma_sysctl_header);
+	unregister_pernet_subsys(&ucma_net_ops);
 destroy_wq:
 	destroy_workqueue(ucma_removal_wq);
 	return err;
@@ -103,7 +117,7 @@ static void __exit ucma_module_exit(void)
 {
 	ib_unregister_client(&ucma_nl_client);
 	misc_deregister(&ucma_device);
-	unregister_net_sysctl_table(ucma_sysctl_header);
+	unregister_pernet_subsys(&ucma_net_ops);
 	destroy_workqueue(ucma_removal_wq);
 }
 
@@ -113,4 +127,5 @@ module_exit(ucma_module_exit);
 MODULE_DESCRIPTION("Hawser RDMA connection manager: access for user programs");
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_VERSION(HAWSER_VERSION);
+MODULE_IMPORT_NS(HAWSER_UCMA);
 MODULE_ALIAS_RDMA_CLIENT(UCMA_NAME);

@@ -55,7 +55,8 @@ static struct ucma_membership *ucma_membership_find(struct ucma_channel *channel
 	return err ? ERR_PTR(err) : membership;
 }
 
-static int ucma_membership_start(struct ucma_membership *membership, u8 join_state)
+static int ucma_membership_start(struct ucma_call *call, struct ucma_membership *membership,
+				 u8 join_state)
 {
 	struct rdma_cm_id *cm_id;
 
@@ -65,6 +66,7 @@ static int ucma_membership_start(struct ucma_membership *membership, u8 join_sta
 		return PTR_ERR(cm_id);
 	if (!READ_ONCE(cm_id->device))
 		return -EINVAL;
+	call->reached_id = true;
 	return rdma_join_multicast(cm_id, (struct sockaddr *)&membership->group, join_state,
 				   membership);
 }
@@ -101,7 +103,7 @@ static int ucma_membership_create(struct ucma_call *call, u32 handle, const void
 
 	err = ucma_command_reply(call, &membership->handle, sizeof(membership->handle));
 	if (!err)
-		err = ucma_membership_start(membership, BIT(kind));
+		err = ucma_membership_start(call, membership, BIT(kind));
 	if (err) {
 		ucma_membership_free(membership);
 		return err;

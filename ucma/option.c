@@ -44,7 +44,7 @@ static int ucma_option_path(struct ucma_call *call)
 	int err;
 
 	if (!cm_id->device)
-		return -EINVAL;
+		return ucma_refuse(call, -EINVAL);
 
 	ib_sa_unpack_path(call->optval.path.path_rec, &path);
 	if (rdma_cap_opa_ah(cm_id->device, cm_id->port_num)) {
@@ -100,6 +100,8 @@ int ucma_option_fetch(struct ucma_call *call)
 	const struct ucma_option *option = ucma_option_find(args);
 	const void __user *value = u64_to_user_ptr(args->optval);
 
+	if (ucma_extension_level(args->level))
+		return ucma_extension_fetch(call);
 	if (!option)
 		return -ENOSYS;
 	if (!option->size)
@@ -111,5 +113,7 @@ int ucma_option_fetch(struct ucma_call *call)
 
 int ucma_cmd_set_option(struct ucma_call *call)
 {
+	if (ucma_extension_level(call->in.option.level))
+		return ucma_extension_apply(call);
 	return ucma_option_find(&call->in.option)->apply(call);
 }

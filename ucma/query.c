@@ -72,7 +72,7 @@ static int ucma_query_addresses(struct ucma_call *call)
 	struct rdma_addr *ends = &cm_id->route.addr;
 
 	if (call->room < UCMA_ADDR_MIN)
-		return -ENOSPC;
+		return ucma_refuse(call, -ENOSPC);
 
 	call->reply_len = sizeof(*out);
 	out->src_size = ucma_query_copy_address(&out->src_addr, sizeof(out->src_addr),
@@ -120,6 +120,15 @@ static int ucma_query_gids(struct ucma_call *call)
 	return 0;
 }
 
+void ucma_query_pack_path(struct ib_path_rec_data *record, struct sa_path_rec *path)
+{
+	struct sa_path_rec ib_form = *path;
+
+	sa_convert_path_opa_to_ib(&ib_form, path);
+	ib_sa_pack_path(&ib_form, record->path_rec);
+	record->flags = UCMA_PRIMARY_PATH;
+}
+
 static int ucma_query_paths(struct ucma_call *call)
 {
 	struct ib_path_rec_data *record = call->out.paths.records;
@@ -127,18 +136,13 @@ static int ucma_query_paths(struct ucma_call *call)
 
 	call->reply_len = sizeof(struct rdma_ucm_query_path_resp);
 	if (call->room < call->reply_len)
-		return -ENOSPC;
+		return ucma_refuse(call, -ENOSPC);
 
 	call->out.paths.count = ucma_query_path_count(call->cm_id);
 	for (i = 0; i < call->out.paths.count; i++, record++) {
-		struct sa_path_rec *path = &call->cm_id->route.path_rec[i];
-		struct sa_path_rec ib_form = *path;
-
 		if (call->room < call->reply_len + sizeof(*record))
 			break;
-		sa_convert_path_opa_to_ib(&ib_form, path);
-		ib_sa_pack_path(&ib_form, record->path_rec);
-		record->flags = UCMA_PRIMARY_PATH;
+		ucma_query_pack_path(record, &call->cm_id->route.path_rec[i]);
 		call->reply_len += sizeof(*record);
 	}
 	return 0;
@@ -154,7 +158,7 @@ int ucma_cmd_query(struct ucma_call *call)
 	case RDMA_USER_CM_QUERY_PATH:
 		return ucma_query_paths(call);
 	}
-	return -ENOSYS;
+	return ucma_refuse(call, -ENOSYS);
 }
 
 int ucma_cmd_qp_attr(struct ucma_call *call)
@@ -164,7 +168,7 @@ int ucma_cmd_qp_attr(struct ucma_call *call)
 	int err;
 
 	if (call->in.qp_attr.qp_state > IB_QPS_ERR)
-		return -EINVAL;
+		return ucma_refuse(call, -EINVAL);
 
 	attr.qp_state = call->in.qp_attr.qp_state;
 	err = rdma_init_qp_attr(call->cm_id, &attr, &mask);

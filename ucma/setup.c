@@ -17,7 +17,7 @@ int ucma_cmd_bind(struct ucma_call *call)
 	struct rdma_ucm_bind *args = &call->in.bind;
 
 	if (args->reserved || !ucma_address_has_size(&args->addr, args->addr_size))
-		return -EINVAL;
+		return ucma_refuse(call, -EINVAL);
 	return rdma_bind_addr(call->cm_id, (struct sockaddr *)&args->addr);
 }
 
@@ -26,7 +26,7 @@ int ucma_cmd_bind_ip(struct ucma_call *call)
 	struct sockaddr_in6 *addr = &call->in.bind_ip.addr;
 
 	if (!rdma_addr_size_in6(addr))
-		return -EINVAL;
+		return ucma_refuse(call, -EINVAL);
 	return rdma_bind_addr(call->cm_id, (struct sockaddr *)addr);
 }
 
@@ -36,9 +36,9 @@ int ucma_cmd_resolve(struct ucma_call *call)
 	void *source = args->src_size ? &args->src_addr : NULL;
 
 	if (args->reserved || !ucma_address_has_size(&args->dst_addr, args->dst_size))
-		return -EINVAL;
+		return ucma_refuse(call, -EINVAL);
 	if (source && !ucma_address_has_size(source, args->src_size))
-		return -EINVAL;
+		return ucma_refuse(call, -EINVAL);
 	return rdma_resolve_addr(call->cm_id, source, (struct sockaddr *)&args->dst_addr,
 				 args->timeout_ms);
 }
@@ -49,7 +49,7 @@ int ucma_cmd_resolve_ip(struct ucma_call *call)
 	void *source = args->src_addr.sin6_family ? &args->src_addr : NULL;
 
 	if (!rdma_addr_size_in6(&args->dst_addr) || (source && !rdma_addr_size_in6(source)))
-		return -EINVAL;
+		return ucma_refuse(call, -EINVAL);
 	return rdma_resolve_addr(call->cm_id, source, (struct sockaddr *)&args->dst_addr,
 				 args->timeout_ms);
 }
@@ -61,16 +61,9 @@ int ucma_cmd_resolve_route(struct ucma_call *call)
 
 int ucma_cmd_listen(struct ucma_call *call)
 {
-	int backlog = min_not_zero(call->in.listen.backlog, (u32)READ_ONCE(ucma_max_backlog));
-	struct ucma_endpoint *endpoint = call->endpoint;
-	int previous = endpoint->backlog;
-	int err;
+	u32 most = ucma_max_backlog(call->cm_id->route.addr.dev_addr.net);
 
-	/* Requests can arrive before the call returns, but a listener keeps its limit. */
-	WRITE_ONCE(endpoint->backlog, previous ?: backlog);
-	err = rdma_listen(call->cm_id, backlog);
-	WRITE_ONCE(endpoint->backlog, err ? previous : backlog);
-	return err;
+	return rdma_listen(call->cm_id, min_not_zero(call->in.listen.backlog, most));
 }
 
 static struct rdma_conn_param ucma_conn_param(const struct rdma_cm_id *cm_id,
@@ -99,7 +92,7 @@ int ucma_cmd_connect(struct ucma_call *call)
 	struct rdma_conn_param param = ucma_conn_param(call->cm_id, &args->conn_param);
 
 	if (!args->conn_param.valid)
-		return -EINVAL;
+		return ucma_refuse(call, -EINVAL);
 	return rdma_connect_ece(call->cm_id, &param, &args->ece);
 }
 
@@ -124,13 +117,14 @@ int ucma_cmd_reject(struct ucma_call *call)
 	u8 reason = args->reason ?: IB_CM_REJ_CONSUMER_DEFINED;
 
 	if (reason != IB_CM_REJ_CONSUMER_DEFINED && reason != IB_CM_REJ_VENDOR_OPTION_NOT_SUPPORTED)
-		return -EINVAL;
+		return ucma_refuse(call, -EINVAL);
 	return rdma_reject(call->cm_id, args->private_data, args->private_data_len, reason);
 }
 
 int ucma_cmd_notify(struct ucma_call *call)
 {
-	return rdma_notify(call->cm_id, call->in.notify.event);
+	/* It may not sleep, and so records nothing. */
+	return ucma_refuse(call, rdma_notify(call->cm_id, call->in.notify.event));
 }
 
 int ucma_cmd_disconnect(struct ucma_call *call)

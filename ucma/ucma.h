@@ -16,7 +16,8 @@
  * A membership is owned by its endpoint, and is freed only when no handler can
  * name it any more: after the group is left or the rdma_cm_id destroyed.
  *
- * An event lives until it is read, or until its endpoint or membership ends.
+ * An event lives until it is read, or until its endpoint or membership ends. A
+ * request then passes to another listener of the group, if there is one.
  *
  * Locks, outermost first
  * ----------------------
@@ -32,7 +33,7 @@
  *			with its channel->mutex. All others are exclusive.
  * rdma_lock_handler()	The id's public fields, and endpoint->uid.
  * endpoint->lock	Keeps endpoint->channel steady for a handler.
- * channel->lock	The lists of unread events, and the count of requests.
+ * channel->lock	The lists of unread events.
  */
 #ifndef HAWSER_UCMA_H
 #define HAWSER_UCMA_H
@@ -45,7 +46,8 @@
 #include <linux/spinlock.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
-#include <rdma/rdma_cm.h>
+
+#include <hawser/user.h>
 
 struct ucma_channel {
 	struct mutex mutex;		/* see the lock order above */
@@ -61,9 +63,8 @@ struct ucma_endpoint {
 	u64 uid;			/* 0: the program wants no events yet */
 	struct mem_cgroup *memcg;	/* pays for what handlers allocate */
 
-	struct rw_semaphore sem;	/* guards cm_id, and writes to backlog */
+	struct rw_semaphore sem;	/* guards cm_id */
 	struct rdma_cm_id *cm_id;
-	int backlog;
 	bool device_removed;		/* set once, by the handler */
 
 	spinlock_t lock;		/* with channel->mutex, to write channel */
@@ -74,8 +75,7 @@ struct ucma_endpoint {
 	struct list_head memberships;
 	u32 reported;
 
-	/* Under channel->lock */
-	int unread_requests;
+	/* Under channel->lock, or endpoint->lock while it has no channel */
 	struct list_head unread;
 
 	struct work_struct removal_work;
@@ -115,6 +115,7 @@ struct ucma_call {
 	void __user *response;
 	size_t room;			/* at response */
 	size_t reply_len;		/* of out, for the dispatcher to copy */
+	bool reached_id;		/* any failure is on record as the id's */
 
 	union {
 		struct rdma_ucm_accept accept;
@@ -142,10 +143,14 @@ struct ucma_call {
 	union {
 		u8 byte;
 		int flag;
+		u32 number;
 		struct ib_path_rec_data path;
 	} optval;
 
 	union {
+		u32 number;
+		struct hawser_source source;
+		struct ib_path_rec_data path;
 		struct ib_uverbs_qp_attr qp_attr;
 		struct rdma_ucm_query_addr_resp addr;
 		struct rdma_ucm_query_route_resp route;
@@ -162,8 +167,15 @@ struct ucma_call {
 #define UCMA_ADDR_MIN	offsetof(struct rdma_ucm_query_addr_resp, ibdev_index)
 #define UCMA_ROUTE_MIN	offsetof(struct rdma_ucm_query_route_resp, ibdev_index)
 
+/* For a command that has an id, but that we refuse ourselves. */
+static inline int ucma_refuse(struct ucma_call *call, int err)
+{
+	call->reached_id = false;
+	return err;
+}
+
 /* main.c */
-extern int ucma_max_backlog;
+int ucma_max_backlog(const struct net *net);
 extern struct workqueue_struct *ucma_removal_wq;
 
 /* command.c */
@@ -174,7 +186,7 @@ int ucma_command_reply(const struct ucma_call *call, const void *reply, size_t l
 extern const struct file_operations ucma_channel_fops;
 void ucma_channel_adopt(struct ucma_channel *channel, struct ucma_endpoint *endpoint);
 void ucma_channel_disown(struct ucma_endpoint *endpoint);
-int ucma_channel_post(struct ucma_event *event);
+bool ucma_channel_post(struct ucma_event *event);
 void ucma_channel_discard(struct ucma_membership *membership);
 int ucma_cmd_get_event(struct ucma_call *call);
 int ucma_cmd_migrate(struct ucma_call *call);
@@ -196,6 +208,7 @@ int ucma_cmd_destroy(struct ucma_call *call);
 /* event.c */
 int ucma_event_handle(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event);
 void ucma_event_drop(struct ucma_event *event);
+void ucma_event_bequeath(struct ucma_event *event);
 
 /* membership.c */
 void ucma_membership_free(struct ucma_membership *membership);
@@ -207,7 +220,13 @@ int ucma_cmd_leave(struct ucma_call *call);
 int ucma_option_fetch(struct ucma_call *call);
 int ucma_cmd_set_option(struct ucma_call *call);
 
+/* extension.c */
+bool ucma_extension_level(u32 level);
+int ucma_extension_fetch(struct ucma_call *call);
+int ucma_extension_apply(struct ucma_call *call);
+
 /* query.c */
+void ucma_query_pack_path(struct ib_path_rec_data *record, struct sa_path_rec *path);
 int ucma_cmd_query(struct ucma_call *call);
 int ucma_cmd_query_route(struct ucma_call *call);
 int ucma_cmd_qp_attr(struct ucma_call *call);

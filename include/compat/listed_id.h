@@ -40,6 +40,19 @@ union id_listing {
 	};
 };
 
+/*
+ * ib_core reads nothing in the two gaps between those fields, so we keep things
+ * there. These give the offset for @size bytes, or @otherwise if they do not fit.
+ */
+#define ID_LAYOUT_END sizeof(union id_listing)
+#define ID_GAP(start, end, size, otherwise)					\
+	(ID_LAYOUT_PHASE < ID_LAYOUT_QPN && ID_LAYOUT_QPN < ID_LAYOUT_ENTRY &&	\
+	 ALIGN(start, 8) + (size) <= (end) ? ALIGN(start, 8) : (otherwise))
+#define ID_FIRST_GAP(size, otherwise) \
+	ID_GAP(sizeof(struct rdma_cm_id), ID_LAYOUT_PHASE, size, otherwise)
+#define ID_SECOND_GAP(size, otherwise) \
+	ID_GAP(ID_LAYOUT_PHASE + sizeof(u32), ID_LAYOUT_QPN, size, otherwise)
+
 /* ib_core exports these, but declares them only in a private header. */
 void rdma_restrack_new(struct rdma_restrack_entry *res,
 		       enum rdma_restrack_type type);

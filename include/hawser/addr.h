@@ -21,21 +21,31 @@ void addr_link_of_netdev(const struct net_device *netdev,
 /*
  * Finds the interface that has the specific IP address @addr, or gives
  * -EADDRNOTAVAIL. A link-local address goes by its scope alone, as a RoCE port
- * has one that IPv6 may not know: -EINVAL without a scope, -ENODEV for a bad one.
+ * has one that IPv6 may not know: -EINVAL without a scope. @within is as in
+ * struct addr_route. -ENODEV says that it, or the scope, names no interface.
  */
-int addr_link_of_local(const union saddr *addr, struct rdma_dev_addr *link);
+int addr_link_of_local(const union saddr *addr, int within, struct rdma_dev_addr *link);
 
 /**
  * struct addr_route - a question, which the resolver completes to its answer
  * @src: IP source, or the zero address to have one chosen; the port is left alone
  * @dst: specific IP destination of the same family
  * @link: names the namespace, which the caller pins, and any bound interface
+ * @within: the index of an interface or a VRF that must not be left, or 0
  */
 struct addr_route {
 	union saddr src;
 	union saddr dst;
 	struct rdma_dev_addr link;
+	int within;
 };
+
+/*
+ * Asks the routing table alone: completes all of @route but the far end of its
+ * link, and gives the gateway, if any. If only @within stood in the way, the
+ * error is -EXDEV and the link is that of the route. Does not sleep.
+ */
+int addr_route_find(struct addr_route *route, union saddr *gateway);
 
 struct addr_hop;
 struct addr_query;
@@ -101,5 +111,18 @@ const struct ib_gid_attr *addr_port_gid(struct ib_device *device, u32 port,
 					enum ib_gid_type roce_mode,
 					const union saddr *src,
 					const struct rdma_dev_addr *link);
+
+/*
+ * Finds how an RDMA port can reach itself from the namespace of @link. Sets the
+ * local end of @link, and @own to what addr_port_gid() needs as the source.
+ */
+bool addr_port_own(struct ib_device *device, u32 port, enum ib_gid_type roce_mode,
+		   union saddr *own, struct rdma_dev_addr *link);
+
+/*
+ * Whether the interface of @link is that of an RDMA port, or sits on top of it,
+ * whatever its addresses and the port's namespace.
+ */
+bool addr_port_carries(struct ib_device *device, u32 port, const struct rdma_dev_addr *link);
 
 #endif /* HAWSER_ADDR_H */

@@ -81,6 +81,30 @@ static inline struct in6_addr saddr_host(const union saddr *addr)
 	return host;
 }
 
+/* The reverse of saddr_host(). */
+static inline void saddr_init(union saddr *addr, sa_family_t family,
+			      const struct in6_addr *host, u16 port)
+{
+	memset(addr, 0, sizeof(*addr));
+	addr->family = family;
+	if (family == AF_INET)
+		addr->in.sin_addr.s_addr = host->s6_addr32[3];
+	else if (family == AF_INET6)
+		addr->in6.sin6_addr = *host;
+	else if (family == AF_IB)
+		memcpy(&addr->ib.sib_addr, host, sizeof(*host));
+	saddr_set_port(addr, port);
+}
+
+/* The IP address that a RoCE GID stands for. */
+static inline void saddr_of_gid(union saddr *addr, const union ib_gid *gid)
+{
+	struct in6_addr host;
+
+	memcpy(&host, gid, sizeof(host));
+	saddr_init(addr, ipv6_addr_v4mapped(&host) ? AF_INET : AF_INET6, &host, 0);
+}
+
 static inline bool saddr_is_zero(const union saddr *addr)
 {
 	struct in6_addr host = saddr_host(addr);
@@ -97,6 +121,23 @@ static inline bool saddr_is_loopback(const union saddr *addr)
 	if (addr->family == AF_INET)
 		return ipv4_is_loopback(addr->in.sin_addr.s_addr);
 	return ipv6_addr_loopback(&host);
+}
+
+/* To AF_IB, ::1 is only another way to say "any". */
+static inline bool saddr_is_ip_loopback(const union saddr *addr)
+{
+	return addr->family != AF_IB && saddr_is_loopback(addr);
+}
+
+/* Keeps the family and the port. */
+static inline void saddr_set_loopback(union saddr *addr)
+{
+	if (addr->family == AF_INET)
+		addr->in.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	else if (addr->family == AF_INET6)
+		ipv6_addr_set(&addr->in6.sin6_addr, 0, 0, 0, htonl(1));
+	else
+		ib_addr_set(&addr->ib.sib_addr, 0, 0, 0, htonl(1));
 }
 
 /* A loopback address names no RDMA port, so it stands for all of them too. */

@@ -7,25 +7,34 @@
 #ifndef HAWSER_TRANSPORT_H
 #define HAWSER_TRANSPORT_H
 
+#include <linux/rhashtable-types.h>
 #include <rdma/rdma_cm_hawser.h>
 
 #include <compat/listed_id.h>
-#include <hawser/sockaddr.h>
+#include <hawser/cause.h>
 
 struct cma_id;
 
-/* What a consumer has set. */
+/* What a consumer has set. By the time of a connect, the timeouts are all there. */
 struct cma_options {
+	u32 given;		/* bits of enum hawser_option */
+	u32 backlog;
+	int ifindex;
+	u16 source_port;
+	u16 wire_port;
 	u8 tos;
 	u8 ack_timeout;
 	u8 min_rnr_timer;
-	bool tos_set;
-	bool ack_timeout_set;
-	bool min_rnr_timer_set;
+	u8 service_level;
+	u8 packet_lifetime;
+	u8 response_order;	/* the timeout is 1 ms shifted left by this */
+	u8 retries;
 	bool reuseaddr;
+	bool reuseport;
 	bool afonly;
-	bool afonly_set;
 };
+
+#define cma_given(options, name) (READ_ONCE((options)->given) & BIT(HAWSER_OPT_##name))
 
 /* What the administrator has set for an RDMA port. Use READ_ONCE(). */
 struct cma_port_defaults {
@@ -33,17 +42,33 @@ struct cma_port_defaults {
 	u8 roce_tos;
 };
 
+/* By which a transport knows a request that this host sent. */
+struct cma_postmark {
+	struct rhash_head node;
+	__be32 comm_id;
+	u32 proof;
+};
+
+#define CMA_FIELDS_SIZE 128
+#define CMA_FIELDS_AT ID_SECOND_GAP(CMA_FIELDS_SIZE, ID_LAYOUT_END)
+#define CMA_PATH_AT ID_FIRST_GAP(sizeof(struct sa_path_rec), ID_LAYOUT_END + CMA_FIELDS_SIZE)
+
 /**
  * struct cma_endpoint - a transport's view of an id, or of a listen point
  * @id: the public part
  * @listing: what ib_core reads; cma/ keeps it
- * @owner: the id itself, or the listener that the listen point serves
+ * @path: room for the primary path; see cma_set_path()
+ * @owner: the id itself; NULL for a listen point
+ * @net: never changes
  * @transport: set with @id.device
- * @defaults: those of @id.port_num; NULL for a wildcard's listen point
- * @options: a listen point has a copy of its listener's
+ * @defaults: those of @id.port_num; NULL for a listen point
+ * @options: a listen point has those of its first listener
+ * @wire_port: the transport's to set: the UDP or TCP source port, if known
  * @ephemeral: nobody asked for this very source port
- * @lower: the lower layer's id; change it with cma_set_lower()
+ * @postmarked: the transport's own
+ * @lower: the lower layer's id; on an id, change it with cma_set_lower()
  * @route_query: the transport's own; set while it has a route to finish or cancel
+ * @postmark: the transport's own
  * @psn: the transport's own
  * @qkey: the transport's own
  * @notifying: the transport's own
@@ -52,18 +77,35 @@ struct cma_endpoint {
 	union {
 		struct rdma_cm_id id;
 		union id_listing listing;
+		struct {
+			/* private: */
+			u8 to_path[CMA_PATH_AT];
+			/* public: */
+			struct sa_path_rec path;
+		};
+		struct {
+			/* private: */
+			u8 to_fields[CMA_FIELDS_AT];
+			/* public: */
+			struct cma_id *owner;
+			struct net *net;
+			const struct cma_transport *transport;
+			const struct cma_port_defaults *defaults;
+			struct cma_options options;
+			u16 wire_port;
+			bool ephemeral;
+			bool postmarked;
+			void *lower;
+			void *route_query;
+			struct cma_postmark postmark;
+			u32 psn;
+			u32 qkey;
+			atomic_t notifying;
+		};
 	};
-	struct cma_id *owner;
-	const struct cma_transport *transport;
-	const struct cma_port_defaults *defaults;
-	struct cma_options options;
-	bool ephemeral;
-	void *lower;
-	void *route_query;
-	u32 psn;
-	u32 qkey;
-	atomic_t notifying;
 };
+
+static_assert(offsetofend(struct cma_endpoint, notifying) <= CMA_FIELDS_AT + CMA_FIELDS_SIZE);
 
 static inline struct cma_endpoint *cma_endpoint_of(struct rdma_cm_id *id)
 {
@@ -83,6 +125,13 @@ static inline union saddr *cma_dst(struct cma_endpoint *ep)
 static inline struct rdma_dev_addr *cma_link(struct cma_endpoint *ep)
 {
 	return &ep->id.route.addr.dev_addr;
+}
+
+static inline void cma_set_path(struct cma_endpoint *ep, const struct sa_path_rec *path)
+{
+	ep->path = *path;
+	ep->id.route.path_rec = &ep->path;
+	ep->id.route.num_pri_alt_paths = 1;
 }
 
 /**
@@ -105,15 +154,17 @@ enum cma_rank {
 
 /**
  * struct cma_transport - the operations of one transport
+ * @name: for the monitor
  * @serves: whether an RDMA port is of this transport
  * @admits: 0 if ids of this port space and family can use it, else the errno
  * @host_holds_port: optional; whether the host's own stack uses a port, which
  *	an ephemeral port then avoids if it can
- * @rank_port: optional; how well a port reaches a wildcard or a GID, neither of
- *	which has an IP route. Unless it cannot, sets the local end of @link
- * @listen: opens a listen point. A wildcard does without the device on -EXDEV,
- *	which says that it has nothing to serve there; and on -EADDRINUSE or
- *	-EAFNOSUPPORT if some other device serves it
+ * @rank_port: optional; how well a port reaches a zero address or a GID, neither
+ *	of which has an IP route. Unless it cannot, sets the local end of @link
+ * @rank_loopback: how well a device carries connections to 127.0.0.1 and ::1
+ * @listen: opens a listen point, and sets its @lower. A wildcard does without
+ *	the device on -EXDEV, which says that it has nothing to serve there; and
+ *	on -EADDRINUSE or -EAFNOSUPPORT if some other device serves it
  * @close: destroys @lower, which rejects or disconnects as needed, and waits
  *	for its running reports. For ids and for listen points
  * @resolve_route: 0 with the path set; or -EINPROGRESS, and then
@@ -121,6 +172,7 @@ enum cma_rank {
  * @finish_route: sets the path after cma_post_route(); returns the status
  * @cancel_route: in place of @finish_route; no cma_post_route() follows
  * @complete_path: optional; adds to a consumer's path what it cannot know
+ * @tune_path: applies the options to the id's path. NULL if there are no paths
  * @connect: creates the lower id and sends the request. On failure there is no
  *	lower id, and nothing was or will be reported
  * @adopt: points the lower id of a request at its new endpoint
@@ -128,14 +180,18 @@ enum cma_rank {
  * @confirm: answers a CONNECT_RESPONSE; NULL if that is never reported
  * @reject: refuses a request, or a CONNECT_RESPONSE
  * @disconnect: @ep->lower is NULL if, and only if, @ep is listening
+ * @sever: ends an established connection, but leaves the QP to the consumer
  * @notify: optional; may not sleep
  * @init_qp_attr: as rdma_init_qp_attr(), before the consumer's options
  * @read_gids: as rdma_read_gids(), with neither pointer NULL
+ * @read_option: the value in force of an option that depends on the transport;
+ *	-ENODATA if it knows no better than what was set; or -EOPNOTSUPP
  * @join: starts joining; cma_post_group() follows. NULL without multicast
  * @describe_group: fills in the event for a completed join, or fails
  * @leave: no cma_post_group() follows
- * @reject_msg: names the status of a REJECTED event,
- *	if it may have been used
+ * @explain: the reason for an event's status, if the type alone does not say
+ *	it. An operation's errno is presented as a CONNECT_ERROR
+ * @reject_msg: names the status of a REJECTED event
  * @consumer_reject: the status which says that the peer's consumer refused
  * @reject_fails_qp: the QP goes to the error state before a REJECTED event,
  *	if it may have been used
@@ -149,12 +205,14 @@ enum cma_rank {
  * The QP number and SRQ flag in @param are already those of the id's QP.
  */
 struct cma_transport {
+	const char *name;
 	bool (*serves)(const struct ib_device *device, u32 port);
 	int (*admits)(enum rdma_ucm_port_space ps, sa_family_t family);
 	bool (*host_holds_port)(struct net *net, u16 port);
 	enum cma_rank (*rank_port)(struct ib_device *device, u32 port,
 				   const union saddr *dst,
 				   struct rdma_dev_addr *link);
+	enum cma_rank (*rank_loopback)(const struct ib_device *device);
 	int (*listen)(struct cma_endpoint *point, int backlog);
 	void (*close)(struct cma_endpoint *ep, void *lower);
 
@@ -162,6 +220,7 @@ struct cma_transport {
 	int (*finish_route)(struct cma_endpoint *ep);
 	void (*cancel_route)(struct cma_endpoint *ep);
 	int (*complete_path)(struct cma_endpoint *ep, struct sa_path_rec *path);
+	void (*tune_path)(struct cma_endpoint *ep);
 
 	int (*connect)(struct cma_endpoint *ep,
 		       const struct rdma_conn_param *param,
@@ -174,18 +233,22 @@ struct cma_transport {
 	int (*reject)(struct cma_endpoint *ep, const void *data, u8 len,
 		      u8 reason);
 	int (*disconnect)(struct cma_endpoint *ep);
+	int (*sever)(struct cma_endpoint *ep);
 	int (*notify)(struct cma_endpoint *ep, enum ib_event_type event);
 
 	int (*init_qp_attr)(struct cma_endpoint *ep, struct ib_qp_attr *attr,
 			    int *mask);
 	void (*read_gids)(struct cma_endpoint *ep, union ib_gid *sgid,
 			  union ib_gid *dgid);
+	int (*read_option)(struct cma_endpoint *ep, enum hawser_option option,
+			   u32 *value);
 
 	int (*join)(struct cma_endpoint *ep, struct cma_group *group);
 	int (*describe_group)(struct cma_endpoint *ep, struct cma_group *group,
 			      struct rdma_ud_param *ud);
 	void (*leave)(struct cma_endpoint *ep, struct cma_group *group);
 
+	enum hawser_reason (*explain)(enum rdma_cm_event_type type, int status);
 	const char *(*reject_msg)(int reason);
 	int consumer_reject;
 	bool reject_fails_qp;
@@ -213,17 +276,26 @@ int cma_qp_to_rtr(struct cma_endpoint *ep, const struct rdma_conn_param *param);
 int cma_qp_to_rts(struct cma_endpoint *ep, const struct rdma_conn_param *param);
 int cma_qp_to_error(struct cma_endpoint *ep);
 
+/* Whether the id's request is out and unanswered. Needs only RCU. */
+bool cma_is_connecting(const struct cma_endpoint *ep);
+
 /* Reports that may sleep: they wait for the id's handler, and then run it. */
 
 /**
- * struct cma_request - an incoming request that the transport has checked
+ * struct cma_request - an incoming request
  * @device: where it arrived
  * @port: its port there, or 0 to take the first that serves @link
+ * @service_id: the port space and port that it asks for
  * @qp_type: for the new id
+ * @target: the address that it asks for; of family AF_IB if it names none
  * @local: the new id's source address
  * @peer: the new id's destination address
- * @target: the address that needs a GID on the port; usually @local
- * @link: the interface, as for addr_port_gid()
+ * @own: the address that needs a GID on the port; usually @target
+ * @link: the interface, as for addr_port_gid(); the transport pins its namespace
+ * @vrf: the index of the interface's VRF, or 0
+ * @from_here: it is proven to come from this host and namespace
+ * @has_timeout: the peer has chosen @response_order for us
+ * @response_order: as in struct cma_options
  * @path: optional
  * @alt_path: optional
  * @lower: the lower id
@@ -233,10 +305,16 @@ struct cma_request {
 	struct ib_device *device;
 	u32 port;
 	enum ib_qp_type qp_type;
+	u64 service_id;
+	union saddr target;
 	union saddr local;
 	union saddr peer;
-	const union saddr *target;
+	const union saddr *own;
 	struct rdma_dev_addr link;
+	int vrf;
+	bool from_here;
+	bool has_timeout;
+	u8 response_order;
 	const struct sa_path_rec *path;
 	const struct sa_path_rec *alt_path;
 	void *lower;
@@ -244,11 +322,34 @@ struct cma_request {
 };
 
 /*
- * Offers a request to the listener behind @listener, which may be a listen
- * point. On 0 the lower id belongs to a new id, and stays valid at least until
- * the transport's callback returns. Otherwise it is unanswered and still the
- * transport's, which refuses it and reports nothing more for it; -ENOMEM asks
- * for the peer to retry.
+ * Records why a request is refused, and returns the status. Without a namespace
+ * in its link, that of its device gets the record. Any call below that fails
+ * has done this.
+ */
+int cma_refuse(const struct cma_request *request, struct cma_cause *cause);
+
+/*
+ * Checks a request against the routing table of @netdev, on which it came, and
+ * sets its VRF. One for a loopback address must be from here instead.
+ */
+int cma_request_check(struct cma_request *request, struct net_device *netdev);
+
+/*
+ * Finds who listens for a request, and describes them as a listen point; or
+ * returns NULL. Release it with cma_listener_put().
+ */
+struct cma_endpoint *cma_listener_get(const struct cma_request *request);
+void cma_listener_put(struct cma_endpoint *listener);
+
+/* As cma_refuse(), for a request that has found its listener. */
+int cma_listener_refuse(struct cma_endpoint *listener, const struct cma_request *request,
+			struct cma_cause *cause);
+
+/*
+ * Offers a request to @listener. On 0 the lower id belongs to a new id, and stays
+ * valid at least until the transport's callback returns. Otherwise it is
+ * unanswered and still the transport's, which refuses it and reports nothing
+ * more for it; -ENOMEM asks for the peer to retry.
  */
 int cma_report_request(struct cma_endpoint *listener,
 		       struct cma_request *request);
@@ -270,16 +371,5 @@ void cma_post_end(struct cma_endpoint *ep, enum rdma_cm_event_type type,
 		  int status);
 void cma_post_route(struct cma_endpoint *ep);
 void cma_post_group(struct cma_group *group, int status);
-
-/*
- * For a transport whose listen points share their lower listener: the listener
- * on @service_id that takes requests for @target arriving on @device and
- * interface @ifindex, or NULL. A @target of family AF_IB stands for a request
- * with no IP addresses. Release it with cma_listener_put().
- */
-struct cma_endpoint *cma_listener_get(struct net *net, u64 service_id,
-				      const struct ib_device *device,
-				      const union saddr *target, int ifindex);
-void cma_listener_put(struct cma_endpoint *listener);
 
 #endif /* HAWSER_TRANSPORT_H */

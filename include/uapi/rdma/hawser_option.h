@@ -22,6 +22,7 @@
  * EALREADY	it is too late to set it
  * EOPNOTSUPP	the id's transport has no such thing
  * ENODATA	there is no value yet
+ * ENODEV	there is no such interface
  */
 enum hawser_option {
 	HAWSER_OPT_API,			/* read only */

@@ -25,6 +25,19 @@ static struct cma_claim claim_to(const char *host, int flags, const char *peer,
 	return claim;
 }
 
+static bool takes(const struct cma_claim *listener, const struct ib_device *device,
+		  const union saddr *target, int ifindex)
+{
+	struct cma_request request = {
+		.device = (struct ib_device *)device,
+		.target = *target,
+		.link.bound_dev_if = ifindex,
+		.from_here = true,
+	};
+
+	return !cma_claim_refusal(listener, &request);
+}
+
 static struct cma_claim claim_of(const char *host, int flags)
 {
 	return claim_to(host, flags, "::", 0);
@@ -77,8 +90,8 @@ static void listeners_that_coexist_take_no_request_twice(struct kunit *test)
 		for (int k = 0; k < ARRAY_SIZE(hosts); k++) {
 			union saddr target = parse(hosts[k], 1);
 			int ifindex = saddr_scope(&target) ?: 1;
-			int takers = cma_claim_takes(&a, NULL, &target, ifindex) +
-				     cma_claim_takes(&b, NULL, &target, ifindex);
+			int takers = takes(&a, NULL, &target, ifindex) +
+				     takes(&b, NULL, &target, ifindex);
 
 			KUNIT_EXPECT_LE_MSG(test, takers, 1, "%s and %s for %s",
 					    hosts[i / 2], hosts[j / 2], hosts[k]);
@@ -114,9 +127,9 @@ static void requests_find_their_listener(struct kunit *test)
 		union saddr target = parse(rows[i].target, 1);
 
 		claim.device = here;
-		KUNIT_EXPECT_EQ_MSG(test, cma_claim_takes(&claim, here, &target, rows[i].ifindex),
+		KUNIT_EXPECT_EQ_MSG(test, takes(&claim, here, &target, rows[i].ifindex),
 				    rows[i].takes, "row %d", i);
-		KUNIT_EXPECT_FALSE(test, cma_claim_takes(&claim, there, &target, rows[i].ifindex));
+		KUNIT_EXPECT_FALSE(test, takes(&claim, there, &target, rows[i].ifindex));
 	}
 }
 
@@ -179,7 +192,49 @@ static void masked_service_ids_are_completed(struct kunit *test)
 	}
 }
 
+static void groups_are_of_equals(struct kunit *test)
+{
+	struct cma_claim a = claim_of("10.0.0.1", 0), b;
+
+	a.reuseport = true;
+	b = a;
+	KUNIT_EXPECT_EQ(test, cma_claim_clash(&a, &b), 0);
+	b.uid = KUIDT_INIT(1000);
+	KUNIT_EXPECT_EQ(test, cma_claim_clash(&a, &b), -EADDRINUSE);
+	b = a;
+	b.qp_type = IB_QPT_UD;
+	KUNIT_EXPECT_EQ(test, cma_claim_clash(&a, &b), -EADDRINUSE);
+	b = claim_of("10.0.0.1", 0);
+	KUNIT_EXPECT_EQ(test, cma_claim_clash(&a, &b), -EADDRINUSE);
+	b = claim_of("0.0.0.0", 0);
+	b.reuseport = true;
+	KUNIT_EXPECT_EQ(test, cma_claim_clash(&a, &b), -EADDRNOTAVAIL);
+}
+
+static void refusals_name_their_cause(struct kunit *test)
+{
+	struct cma_claim any = claim_of("0.0.0.0", 0), local = claim_of("127.0.0.1", 0);
+	struct cma_claim other = claim_of("10.0.0.2", 0);
+	struct cma_request request = { .link.bound_dev_if = 3, .vrf = 4 };
+
+	saddr_init(&request.target, AF_INET, &other.host, 80);
+	KUNIT_EXPECT_EQ(test, cma_claim_refusal(&local, &request), HAWSER_REASON_PEER_NOT_LOCAL);
+
+	for (any.ifindex = 0; any.ifindex < 6; any.ifindex++) {
+		bool covered = !any.ifindex || any.ifindex == 3 || any.ifindex == 4;
+
+		KUNIT_EXPECT_EQ(test, cma_claim_refusal(&any, &request), covered ?
+				HAWSER_REASON_NONE : HAWSER_REASON_LISTENER_ON_OTHER_INTERFACE);
+	}
+
+	saddr_set_loopback(&request.target);
+	KUNIT_EXPECT_EQ(test, cma_claim_refusal(&other, &request),
+			HAWSER_REASON_LISTENER_ON_OTHER_ADDRESS);
+}
+
 static struct kunit_case claim_cases[] = {
+	KUNIT_CASE(groups_are_of_equals),
+	KUNIT_CASE(refusals_name_their_cause),
 	KUNIT_CASE(clashes_have_their_errno),
 	KUNIT_CASE(listeners_that_coexist_take_no_request_twice),
 	KUNIT_CASE(requests_find_their_listener),

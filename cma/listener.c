@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A listener has a listen point on its device or, if it is a wildcard, on every
+ * device that will have it. Opening and closing one may block for long, so no
+ * lock is held then but the listener's own.
+ */
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+#include <linux/xarray.h>
+
+#include "explain.h"
+#include "listener.h"
+#include "listing.h"
+
+struct listen_point {
+	struct cma_endpoint ep;
+	struct cma_device *dev;
+	struct list_head node;
+};
+
+/*
+ * A wildcard enters here and then walks the devices; a device enters or leaves
+ * its own table and then walks these. With a barrier between the two steps on
+ * each side, at least one of them sees the other.
+ */
+static DEFINE_XARRAY_ALLOC1(wildcards);
+
+static void point_copy(struct cma_endpoint *ep, const struct cma_endpoint *from)
+{
+	ep->id.port_num = from->id.port_num;
+	ep->id.ps = from->id.ps;
+	ep->id.qp_type = from->id.qp_type;
+	ep->id.route.addr = from->id.route.addr;
+	/* That reference is one member's. */
+	cma_link(ep)->sgid_attr = NULL;
+	ep->net = from->net;
+	ep->ephemeral = from->ephemeral;
+	ep->options = from->options;
+}
+
+/* One for the address of @id, which is locked and bound; or NULL. */
+struct cma_listener *cma_listener_create(struct cma_id *id, int backlog)
+{
+	struct cma_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
+
+	if (!listener)
+		return NULL;
+
+	point_copy(&listener->model, &id->ep);
+	kref_init(&listener->ref);
+	listener->backlog = backlog;
+	listener->owner = id->owner;
+	if (id->owner.task)
+		get_task_struct(id->owner.task);
+	if (id->owner.module) {
+		strscpy(listener->module, id->owner.module, sizeof(listener->module));
+		listener->owner.module = listener->module;
+	}
+	mutex_init(&listener->lock);
+	INIT_LIST_HEAD(&listener->points);
+	spin_lock_init(&listener->members_lock);
+	INIT_LIST_HEAD(&listener->members);
+	return listener;
+}
+
+static void listener_free(struct kref *ref)
+{
+	struct cma_listener *listener = container_of(ref, struct cma_listener, ref);
+
+	if (listener->owner.task)
+		put_task_struct(listener->owner.task);
+	kfree(listener);
+}
+
+void cma_listener_put(struct cma_endpoint *model)
+{
+	kref_put(&cma_listener_of(model)->ref, listener_free);
+}
+
+static struct listen_point *point_find(struct cma_listener *listener,
+				       struct cma_device *dev)
+{
+	struct listen_point *point;
+
+	lockdep_assert_held(&listener->lock);
+	list_for_each_entry(point, &listener->points, node)
+		if (point->dev == dev)
+			return point;
+	return NULL;
+}
+
+static int point_open(struct cma_listener *listener, struct cma_device *dev,
+		      const struct cma_transport *transport)
+{
+	struct listen_point *point;
+	int err;
+
+	point = kzalloc(sizeof(*point), GFP_KERNEL_ACCOUNT);
+	if (!point)
+		return -ENOMEM;
+
+	point->dev = dev;
+	point_copy(&point->ep, &listener->model);
+	point->ep.id.device = dev->ib;
+	point->ep.transport = transport;
+	point->ep.listing.phase = cma_state_phase(CMA_LISTENING);
+	/* A wildcard is listed with no destination at all. */
+	if (!point->ep.id.port_num)
+		cma_dst(&point->ep)->family = AF_UNSPEC;
+
+	err = transport->listen(&point->ep, listener->backlog);
+	if (err) {
+		kfree(point);
+		return err;
+	}
+
+	cma_device_hold(dev);
+	list_add_tail(&point->node, &listener->points);
+	cma_listing_add(&point->ep, &listener->owner);
+	return 0;
+}
+
+static void point_close(struct listen_point *point)
+{
+	cma_listing_del(&point->ep);
+	point->ep.transport->close(&point->ep, point->ep.lower);
+	list_del(&point->node);
+	cma_device_put(point->dev);
+	kfree(point);
+}
+
+static bool listener_uses(struct cma_listener *listener, const struct cma_transport *transport)
+{
+	struct listen_point *point;
+
+	list_for_each_entry(point, &listener->points, node)
+		if (point->ep.transport == transport)
+			return true;
+	return false;
+}
+
+/* Opens a point, or records why not. @id is the member that asked, if any. */
+static int listener_add_point(struct cma_listener *listener, struct cma_id *id,
+			      struct cma_device *dev, const struct cma_transport *transport)
+{
+	struct cma_endpoint *model = &listener->model;
+	int err = point_open(listener, dev, transport);
+
+	/* A host has one loopback address, and another device of ours has that. */
+	if (err == -EADDRINUSE && saddr_is_ip_loopback(cma_src(model)) &&
+	    listener_uses(listener, transport))
+		return -EXDEV;
+
+	if (err && err != -EXDEV)
+		cma_record(model->net, id, &(struct cma_cause){
+			.reason = cma_reason_of_errno(transport, err),
+			.status = err,
+			.call = "rdma_listen",
+			.owner = id ? NULL : &listener->owner,
+			.local = cma_src(model),
+			.ps = model->id.ps,
+			.ifindex = cma_link(model)->bound_dev_if,
+			.device = dev->ib->name,
+			.port = model->id.port_num,
+		});
+	return err;
+}
+
+/* Opens a wildcard's point on @dev, if it belongs there and is missing. */
+static int listener_cover(struct cma_listener *listener, struct cma_id *id,
+			  struct cma_device *dev)
+{
+	struct cma_endpoint *model = &listener->model;
+	u32 port;
+	int err;
+
+	if (!rdma_dev_access_netns(dev->ib, model->net) || point_find(listener, dev))
+		return 0;
+
+	rdma_for_each_port(dev->ib, port) {
+		const struct cma_transport *transport =
+			cma_device_port(dev, port)->transport;
+
+		if (!transport || transport->admits(model->id.ps, cma_src(model)->family))
+			continue;
+
+		err = listener_add_point(listener, id, dev, transport);
+		return err == -EXDEV ? 0 : err;
+	}
+	return 0;
+}
+
+static int listener_cover_all(struct cma_listener *listener, struct cma_id *id)
+{
+	struct cma_device *dev;
+	int err, skipped = 0;
+
+	err = xa_alloc(&wildcards, &listener->wildcard_index, listener,
+		       xa_limit_32b, GFP_KERNEL);
+	if (err) {
+		cma_record(listener->model.net, id,
+			   CMA_CAUSE(NO_MEMORY, err, .call = "rdma_listen"));
+		return err;
+	}
+	smp_mb(); /* see wildcards */
+
+	for_each_cma_device(dev) {
+		err = listener_cover(listener, id, dev);
+		if (err == -EADDRINUSE || err == -EAFNOSUPPORT) {
+			skipped = err;
+		} else if (err) {
+			cma_device_put(dev);
+			return err;
+		}
+	}
+	return list_empty(&listener->points) ? skipped : 0;
+}
+
+static void listener_close_points(struct cma_listener *listener)
+{
+	struct listen_point *point, *next;
+
+	if (listener->wildcard_index)
+		xa_erase(&wildcards, listener->wildcard_index);
+	listener->wildcard_index = 0;
+	list_for_each_entry_safe(point, next, &listener->points, node)
+		point_close(point);
+}
+
+/* The first member opens the points, and the last closes them. */
+int cma_listener_open(struct cma_listener *listener, struct cma_id *id)
+{
+	int err = 0;
+
+	lockdep_assert_held(&listener->lock);
+
+	if (!listener->nr_open)
+		err = id->dev ? listener_add_point(listener, id, id->dev, id->ep.transport) :
+				listener_cover_all(listener, id);
+	if (err)
+		listener_close_points(listener);
+	else
+		listener->nr_open++;
+	return err;
+}
+
+void cma_listener_close(struct cma_listener *listener)
+{
+	lockdep_assert_held(&listener->lock);
+
+	if (!--listener->nr_open)
+		listener_close_points(listener);
+}
+
+static void listeners_visit(struct cma_device *dev,
+			    void (*visit)(struct cma_listener *listener,
+					  struct cma_device *dev))
+{
+	struct cma_listener *listener;
+	unsigned long index;
+
+	smp_mb(); /* see wildcards */
+
+	xa_lock(&wildcards);
+	xa_for_each(&wildcards, index, listener) {
+		cma_listener_hold(listener);
+		xa_unlock(&wildcards);
+
+		scoped_guard(mutex, &listener->lock)
+			if (listener->wildcard_index)
+				visit(listener, dev);
+
+		cma_listener_put(&listener->model);
+		xa_lock(&wildcards);
+	}
+	xa_unlock(&wildcards);
+}
+
+static void listener_add_device(struct cma_listener *listener,
+				struct cma_device *dev)
+{
+	listener_cover(listener, NULL, dev);
+}
+
+static void listener_remove_device(struct cma_listener *listener,
+				   struct cma_device *dev)
+{
+	struct listen_point *point = point_find(listener, dev);
+
+	if (point)
+		point_close(point);
+}
+
+void cma_listeners_add_device(struct cma_device *dev)
+{
+	listeners_visit(dev, listener_add_device);
+}
+
+void cma_listeners_remove_device(struct cma_device *dev)
+{
+	listeners_visit(dev, listener_remove_device);
+}
