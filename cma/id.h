@@ -8,7 +8,8 @@
  *   handler_mutex	excludes the consumer's handler, and the marking of the
  *			id as dying
  *   the consumer's own locks
- *   cma_listener.lock	held while listen points open and close
+ *   cma_listener.lock	held while listen points open, and while they close,
+ *			which waits for the handlers of members that have it open
  *   state_mutex	guards the state and the data; never held across a
  *			handler, or while waiting for a lower id's callbacks
  *   a port's bucket

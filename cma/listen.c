@@ -63,7 +63,6 @@ static int listen_prepare(struct cma_id *id, int backlog)
 	/* Its points stand for it in the listing. */
 	cma_listing_del(&id->ep);
 	cma_id_move(id, CMA_LISTENING);
-	cma_member_join(id->member);
 	return 0;
 }
 
@@ -92,8 +91,12 @@ static int listen_start(struct cma_member *member)
 	if (READ_ONCE(member->id->state) == CMA_DYING)
 		return -EINVAL;
 
+	/* Not before the lock: its last holder may have been waiting for handlers. */
+	cma_member_join(member);
 	err = cma_listener_open(member->listener, member->id);
 	member->open = !err;
+	if (err)
+		cma_member_leave(member);
 	return err;
 }
 

@@ -120,11 +120,11 @@ static int point_open(struct cma_listener *listener, struct cma_device *dev,
 	return 0;
 }
 
+/* Waits for a running request, and so for the handler of any member. */
 static void point_close(struct listen_point *point)
 {
 	cma_listing_del(&point->ep);
 	point->ep.transport->close(&point->ep, point->ep.lower);
-	list_del(&point->node);
 	cma_device_put(point->dev);
 	kfree(point);
 }
@@ -223,8 +223,10 @@ static void listener_close_points(struct cma_listener *listener)
 	if (listener->wildcard_index)
 		xa_erase(&wildcards, listener->wildcard_index);
 	listener->wildcard_index = 0;
-	list_for_each_entry_safe(point, next, &listener->points, node)
+	list_for_each_entry_safe(point, next, &listener->points, node) {
+		list_del(&point->node);
 		point_close(point);
+	}
 }
 
 /* The first member opens the points, and the last closes them. */
@@ -265,11 +267,7 @@ static void listeners_visit(struct cma_device *dev,
 	xa_for_each(&wildcards, index, listener) {
 		cma_listener_hold(listener);
 		xa_unlock(&wildcards);
-
-		scoped_guard(mutex, &listener->lock)
-			if (listener->wildcard_index)
-				visit(listener, dev);
-
+		visit(listener, dev);
 		cma_listener_put(&listener->model);
 		xa_lock(&wildcards);
 	}
@@ -279,16 +277,28 @@ static void listeners_visit(struct cma_device *dev,
 static void listener_add_device(struct cma_listener *listener,
 				struct cma_device *dev)
 {
-	listener_cover(listener, NULL, dev);
+	guard(mutex)(&listener->lock);
+	if (listener->wildcard_index)
+		listener_cover(listener, NULL, dev);
 }
 
 static void listener_remove_device(struct cma_listener *listener,
 				   struct cma_device *dev)
 {
-	struct listen_point *point = point_find(listener, dev);
+	struct net *net = listener->model.net;
+	struct listen_point *point;
 
-	if (point)
-		point_close(point);
+	scoped_guard(mutex, &listener->lock) {
+		point = point_find(listener, dev);
+		if (!point)
+			return;
+		list_del(&point->node);
+		get_net(net);
+	}
+
+	/* Unlocked, as one member's handler may be waiting for another's rdma_listen(). */
+	point_close(point);
+	put_net(net);
 }
 
 void cma_listeners_add_device(struct cma_device *dev)

@@ -160,7 +160,7 @@ static int request_offer(struct cma_id *id, struct cma_member *member,
 	return err < 0 ? err : -ECONNREFUSED;
 }
 
-/* While its handler mutex is held, an id that is listening keeps what it has. */
+/* Under the handler mutex of the member, which so keeps its owner and namespace. */
 static int request_deliver(struct cma_member *member, struct cma_request *request)
 {
 	struct cma_id *listener = member->id;
