@@ -40,6 +40,14 @@ bool cma_claim_same_group(const struct cma_claim *a, const struct cma_claim *b)
 	       a->qp_type == b->qp_type;
 }
 
+/* An interface takes requests from its VRF, so only the same user may have both. */
+static bool claim_keeps_apart(const struct cma_claim *a, const struct cma_claim *b)
+{
+	if (!a->ifindex || !b->ifindex || a->ifindex == b->ifindex)
+		return false;
+	return uid_eq(a->uid, b->uid) || (a->vrf != b->ifindex && b->vrf != a->ifindex);
+}
+
 /* The errno for asking by number for a port that the other claim has. */
 int cma_claim_clash(const struct cma_claim *a, const struct cma_claim *b)
 {
@@ -47,7 +55,7 @@ int cma_claim_clash(const struct cma_claim *a, const struct cma_claim *b)
 		return 0;
 	if (cma_claim_same_group(a, b))
 		return 0;
-	if (a->ifindex && b->ifindex && a->ifindex != b->ifindex)
+	if (claim_keeps_apart(a, b))
 		return 0;
 	if (a->afonly && b->afonly && a->family != b->family)
 		return 0;

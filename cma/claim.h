@@ -15,19 +15,20 @@ struct cma_claim {
 	const struct ib_device *device;	/* only compared; NULL for any */
 	int scope;
 	int ifindex;			/* the interface or VRF that it keeps to, or 0 */
+	int vrf;			/* of that interface, or 0 */
 	kuid_t uid;
 	u16 peer_port;
 	sa_family_t family;
 	u8 qp_type;
-	bool wildcard;
-	bool loopback;
-	bool peer_wildcard;
-	bool reuseaddr;
-	bool reuseport;
-	bool afonly;
+	bool wildcard:1;
+	bool loopback:1;
+	bool peer_wildcard:1;
+	bool reuseaddr:1;
+	bool reuseport:1;
+	bool afonly:1;
 };
 
-/* Leaves @uid and @qp_type zero. */
+/* Leaves @vrf, @uid and @qp_type zero. */
 void cma_claim_init(struct cma_claim *claim, const union saddr *src,
 		    const union saddr *dst, const struct ib_device *device,
 		    const struct cma_options *options);

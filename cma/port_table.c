@@ -4,6 +4,7 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 #include <net/ip.h>
+#include <net/l3mdev.h>
 #include <net/netns/generic.h>
 
 #include "device.h"
@@ -109,6 +110,8 @@ static void port_read_claim(struct cma_id *id, struct cma_claim *claim)
 	lockdep_assert_held(&id->state_mutex);
 	cma_claim_init(claim, cma_src(ep), cma_dst(ep), ep->id.device,
 		       &ep->options);
+	if (claim->ifindex)
+		claim->vrf = l3mdev_master_ifindex_by_index(cma_id_net(id), claim->ifindex);
 	claim->uid = id->owner.uid;
 	claim->qp_type = ep->id.qp_type;
 }

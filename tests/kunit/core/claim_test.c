@@ -211,6 +211,21 @@ static void groups_are_of_equals(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, cma_claim_clash(&a, &b), -EADDRNOTAVAIL);
 }
 
+static void a_vrf_keeps_its_interfaces_from_others(struct kunit *test)
+{
+	struct cma_claim vrf = claim_of("0.0.0.0", 0), slave = vrf;
+
+	vrf.ifindex = 4;
+	slave.ifindex = 3;
+	slave.vrf = 4;
+	KUNIT_EXPECT_EQ(test, cma_claim_clash(&vrf, &slave), 0);
+	slave.uid = KUIDT_INIT(1000);
+	KUNIT_EXPECT_EQ(test, cma_claim_clash(&vrf, &slave), -EADDRNOTAVAIL);
+	KUNIT_EXPECT_EQ(test, cma_claim_clash(&slave, &vrf), -EADDRNOTAVAIL);
+	slave.vrf = 5;
+	KUNIT_EXPECT_EQ(test, cma_claim_clash(&vrf, &slave), 0);
+}
+
 static void refusals_name_their_cause(struct kunit *test)
 {
 	struct cma_claim any = claim_of("0.0.0.0", 0), local = claim_of("127.0.0.1", 0);
@@ -234,6 +249,7 @@ static void refusals_name_their_cause(struct kunit *test)
 
 static struct kunit_case claim_cases[] = {
 	KUNIT_CASE(groups_are_of_equals),
+	KUNIT_CASE(a_vrf_keeps_its_interfaces_from_others),
 	KUNIT_CASE(refusals_name_their_cause),
 	KUNIT_CASE(clashes_have_their_errno),
 	KUNIT_CASE(listeners_that_coexist_take_no_request_twice),
