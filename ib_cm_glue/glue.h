@@ -46,7 +46,7 @@ int glue_postmarks_init(void);
 void glue_postmarks_exit(void);
 int glue_postmark_add(struct cma_endpoint *ep, __be32 comm_id);
 void glue_postmark_del(struct cma_endpoint *ep);
-struct net *glue_postmark_sender(__be32 comm_id, u32 proof);
+struct net *glue_postmark_sender(const struct cma_request *request, __be32 comm_id, u32 psn);
 
 /* options.c */
 void glue_tune_path(struct cma_endpoint *ep);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Knowing a request that this host sent to itself. Its addresses prove nothing,
- * as any sender can write them. But its communication ID and first PSN are
- * random, and never leave the host. A SIDR_REQ has no PSN: its port stands in.
+ * as any sender can write them, and its communication ID can be predicted. But
+ * its first PSN is random, and never leaves the host. A SIDR_REQ has no PSN, so
+ * its mark serves only once, and the true request is there almost at once.
  */
+#include <linux/jhash.h>
 #include <linux/rhashtable.h>
 
 #include "glue.h"
@@ -27,17 +29,32 @@ void glue_postmarks_exit(void)
 	rhashtable_destroy(&postmarks);
 }
 
+/* A mark vouches for nothing but the very request that was sent. */
+static u32 postmark_proof(const union saddr *src, const union saddr *dst, u64 service_id,
+			  u32 psn)
+{
+	struct in6_addr hosts[] = { saddr_host(src), saddr_host(dst) };
+
+	return psn + jhash(hosts, sizeof(hosts),
+			   jhash_3words(service_id, src->family, saddr_port(src), 0));
+}
+
 /* Call before sending the request. One that goes elsewhere is not marked. */
 int glue_postmark_add(struct cma_endpoint *ep, __be32 comm_id)
 {
 	const struct rdma_dev_addr *link = cma_link(ep);
+	u64 service_id;
 	int err;
 
-	if (memcmp(link->src_dev_addr, link->dst_dev_addr, sizeof(link->src_dev_addr)))
+	/* With AF_IB the consumer writes the header, and could claim any address. */
+	if (cma_src(ep)->family == AF_IB ||
+	    memcmp(link->src_dev_addr, link->dst_dev_addr, sizeof(link->src_dev_addr)))
 		return 0;
 
 	ep->postmark.comm_id = comm_id;
-	ep->postmark.proof = glue_is_datagram(ep) ? saddr_port(cma_src(ep)) : ep->psn;
+	service_id = be64_to_cpu(rdma_get_service_id(&ep->id, &cma_dst(ep)->sa));
+	ep->postmark.proof = postmark_proof(cma_src(ep), cma_dst(ep), service_id,
+					    glue_is_datagram(ep) ? 0 : ep->psn);
 	err = rhashtable_insert_fast(&postmarks, &ep->postmark.node, postmark_params);
 	ep->postmarked = !err;
 
@@ -55,13 +72,19 @@ void glue_postmark_del(struct cma_endpoint *ep)
 }
 
 /* The namespace of our id that is waiting on this request, with a reference; or NULL. */
-struct net *glue_postmark_sender(__be32 comm_id, u32 proof)
+struct net *glue_postmark_sender(const struct cma_request *request, __be32 comm_id, u32 psn)
 {
+	bool datagram = !request->path;
 	struct cma_endpoint *ep;
+	u32 proof;
 
 	guard(rcu)();
 	ep = rhashtable_lookup(&postmarks, &comm_id, postmark_params);
-	if (!ep || ep->postmark.proof != proof || !cma_is_connecting(ep))
+	if (!ep || glue_is_datagram(ep) != datagram || !cma_is_connecting(ep))
+		return NULL;
+
+	proof = postmark_proof(&request->peer, &request->target, request->service_id, psn);
+	if (cmpxchg(&ep->postmark.proof, proof, datagram ? ~proof : proof) != proof)
 		return NULL;
 	return maybe_get_net(ep->net);
 }

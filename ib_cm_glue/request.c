@@ -144,8 +144,7 @@ static int arrival_place(struct arrival *arrival, __be32 comm_id)
 	if (request->target.family == AF_IB)
 		return arrival_place_by_gid(arrival, &init_net);
 
-	sender = glue_postmark_sender(comm_id, request->path ? arrival->psn :
-							       saddr_port(&request->peer));
+	sender = glue_postmark_sender(request, comm_id, arrival->psn);
 	request->from_here = sender;
 
 	/* InfiniBand loops back without IPoIB, and into the sender's namespace. */
