@@ -191,13 +191,20 @@ static bool route_returns_by6(struct net_device *netdev,
 	return !(found.fib6_flags & RTF_REJECT) && found.nh->fib_nh_dev == netdev;
 }
 
+/* A mapped address would be checked as IPv6, and then be taken for IPv4. */
+static bool route_is_true_host(const union saddr *addr)
+{
+	return !saddr_is_wildcard(addr) &&
+	       (addr->family != AF_INET6 || !ipv6_addr_v4mapped(&addr->in6.sin6_addr));
+}
+
 int addr_check_request(struct net_device *netdev, const union saddr *local,
 		       const union saddr *peer)
 {
 	bool returns = false;
 
-	if (local->family != peer->family || saddr_is_wildcard(local) ||
-	    saddr_is_wildcard(peer))
+	if (local->family != peer->family || !route_is_true_host(local) ||
+	    !route_is_true_host(peer))
 		return -EINVAL;
 	if (!(READ_ONCE(netdev->flags) & IFF_UP))
 		return -ENETDOWN;
