@@ -187,7 +187,7 @@ int rdma_disconnect(struct rdma_cm_id *cm_id)
 	if (err)
 		return cma_explain_errno(id, err, __func__);
 
-	if (id->ep.lower)
+	if (id->state == CMA_CONNECTED)
 		WRITE_ONCE(id->hung_up, true);
 	return 0;
 }
