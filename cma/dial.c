@@ -4,6 +4,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "device.h"
 #include "dial.h"
 #include "explain.h"
 #include "mailbox.h"
@@ -58,8 +59,13 @@ static int dial_connect(struct cma_dial *dial)
 {
 	struct rdma_cm_id *cm_id = &dial->id->ep.id;
 	struct rdma_conn_param param = {};
-	int err = dial->prepare(cm_id, &param);
+	int err;
 
+	/* This may be the remover's thread, and DEVICE_REMOVAL comes next. */
+	if (READ_ONCE(dial->id->dev->removing))
+		return 0;
+
+	err = dial->prepare(cm_id, &param);
 	if (err)
 		return err;
 	if (!dial_set_worker(dial, current_work() == &cm_id->net_work ? current : NULL))
