@@ -5,6 +5,9 @@
 #include "backlog.h"
 #include "record.h"
 
+/* How far the requests that it inherits may take a member beyond its limit. */
+#define BACKLOG_GRACE 4096ULL
+
 /* With a listener of its own and no limit; or NULL. */
 struct cma_member *cma_member_create(struct cma_id *id, int backlog)
 {
@@ -107,7 +110,8 @@ static struct cma_member *backlog_pick(struct cma_listener *listener,
 
 	spin_lock(&listener->members_lock);
 	member = backlog_next(listener, &room);
-	room |= !request;
+	if (member && !request)
+		room = cma_backlog_used(member) < member->limit + BACKLOG_GRACE;
 	if (member)
 		kref_get(&member->ref);
 	if (member && room) {
@@ -126,8 +130,9 @@ static struct cma_member *backlog_pick(struct cma_listener *listener,
 	if (room)
 		return member;
 
-	cma_refuse_for(member->id, request,
-		       CMA_CAUSE(BACKLOG_FULL, -ENOMEM, .limit = cma_backlog_limit(member)));
+	if (request)
+		cma_refuse_for(member->id, request,
+			       CMA_CAUSE(BACKLOG_FULL, -ENOMEM, .limit = cma_backlog_limit(member)));
 	cma_member_put(member);
 	return ERR_PTR(-ENOMEM);
 }

@@ -20,7 +20,8 @@ u32 cma_backlog_used(const struct cma_member *member);
  * must go to cma_backlog_assign() or cma_backlog_cancel().
  *
  * The error is -ECONNREFUSED if no member is listening, and -ENOMEM if none has
- * room; either is recorded for @request. Without one, room is made.
+ * room; either is recorded for @request. Without one, the request is an
+ * inherited one, for which a limit gives way a little.
  */
 struct cma_member *cma_backlog_admit(struct cma_listener *listener,
 				     const struct cma_request *request);
