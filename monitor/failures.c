@@ -5,7 +5,7 @@
 struct failures_dump {
 	struct sk_buff *skb;
 	struct netlink_callback *cb;
-	struct monitor_reader reader;
+	const struct monitor_reader *reader;
 };
 
 /* For these, zero is a fact too. */
@@ -59,25 +59,22 @@ static int failures_dump_one(const struct cma_failure *failure, void *context)
 	struct failures_dump *dump = context;
 	void *header;
 
-	if (!monitor_may_see(&dump->reader, failure->owner.uid))
+	if (!monitor_may_see(dump->reader, failure->owner.uid))
 		return 0;
 
-	header = monitor_dump_begin(dump->skb, dump->cb, HAWSER_CMD_FAILURE);
+	header = monitor_dump_header(dump->skb, dump->cb, HAWSER_CMD_FAILURE);
 	if (!header)
 		return -EMSGSIZE;
 	return monitor_message_end(dump->skb, header,
-				   put_failure(dump->skb, &dump->reader, failure));
+				   put_failure(dump->skb, dump->reader, failure));
 }
 
 int monitor_failures_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	struct failures_dump dump = { .skb = skb, .cb = cb, .reader = monitor_asker(cb->skb) };
-	u64 position;
-	int err;
+	struct monitor_dump *state = monitor_dump_of(cb);
+	struct failures_dump dump = { .skb = skb, .cb = cb, .reader = &state->reader };
+	int err = cma_journal_read(sock_net(skb->sk), &state->position, failures_dump_one, &dump);
 
-	memcpy(&position, cb->ctx, sizeof(position));
-	err = cma_journal_read(sock_net(skb->sk), &position, failures_dump_one, &dump);
-	memcpy(cb->ctx, &position, sizeof(position));
 	return err ? skb->len : 0;
 }
 

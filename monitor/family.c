@@ -25,6 +25,7 @@ static const struct genl_ops ops[] = {
 		.done = monitor_ids_done,
 	}, {
 		.cmd = HAWSER_CMD_FAILURE,
+		.start = monitor_dump_start,
 		.dumpit = monitor_failures_dump,
 	}, {
 		.cmd = HAWSER_CMD_ROUTE,
@@ -69,17 +70,20 @@ void monitor_exit(void)
 	genl_unregister_family(&monitor_family);
 }
 
-struct monitor_reader monitor_asker(const struct sk_buff *request)
+int monitor_dump_start(struct netlink_callback *cb)
 {
-	return (struct monitor_reader){
-		.user_ns = current_user_ns(),
-		.uid = current_euid(),
-		.admin = netlink_net_capable(request, CAP_NET_ADMIN),
-		.is_current = true,
+	const struct cred *opener = NETLINK_CB(cb->skb).sk->sk_socket->file->f_cred;
+
+	*monitor_dump_of(cb) = (struct monitor_dump){
+		.reader.user_ns = opener->user_ns,
+		.reader.uid = opener->euid,
+		.reader.admin = netlink_net_capable(cb->skb, CAP_NET_ADMIN),
+		.reader.is_current = true,
 	};
+	return 0;
 }
 
-void *monitor_dump_begin(struct sk_buff *skb, struct netlink_callback *cb, u8 command)
+void *monitor_dump_header(struct sk_buff *skb, struct netlink_callback *cb, u8 command)
 {
 	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
 			   &monitor_family, NLM_F_MULTI, command);

@@ -86,7 +86,8 @@ int monitor_ids_start(struct netlink_callback *cb)
 		return -ENOMEM;
 
 	cma_walk_next(walk);
-	cb->args[0] = (long)walk;
+	monitor_dump_start(cb);
+	monitor_dump_of(cb)->walk = walk;
 	return 0;
 }
 
@@ -99,19 +100,19 @@ static int ids_dump_one(struct sk_buff *skb, struct netlink_callback *cb, struct
 	if (!cma_registry_has(id))
 		return 0;
 
-	header = monitor_dump_begin(skb, cb, HAWSER_CMD_ID);
+	header = monitor_dump_header(skb, cb, HAWSER_CMD_ID);
 	return header ? monitor_message_end(skb, header, put_id(skb, id, reader)) : -EMSGSIZE;
 }
 
 /* Between pages, the walk rests on the id that did not fit. */
 int monitor_ids_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	struct monitor_reader reader = monitor_asker(cb->skb);
-	struct cma_walk *walk = (struct cma_walk *)cb->args[0];
+	const struct monitor_reader *reader = &monitor_dump_of(cb)->reader;
+	struct cma_walk *walk = monitor_dump_of(cb)->walk;
 
 	for (; walk->id; cma_walk_next(walk)) {
 		if (net_eq(cma_id_net(walk->id), sock_net(skb->sk)) &&
-		    ids_dump_one(skb, cb, walk->id, &reader))
+		    ids_dump_one(skb, cb, walk->id, reader))
 			return skb->len;
 		cond_resched();
 	}
@@ -120,7 +121,7 @@ int monitor_ids_dump(struct sk_buff *skb, struct netlink_callback *cb)
 
 int monitor_ids_done(struct netlink_callback *cb)
 {
-	struct cma_walk *walk = (struct cma_walk *)cb->args[0];
+	struct cma_walk *walk = monitor_dump_of(cb)->walk;
 
 	cma_walk_stop(walk);
 	kfree(walk);

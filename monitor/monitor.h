@@ -18,10 +18,26 @@ struct monitor_reader {
 	bool is_current;	/* pids can be given in its own terms */
 };
 
+/* In cb->ctx. Whoever reads a later page has the rights of the one who asked. */
+struct monitor_dump {
+	struct monitor_reader reader;
+	union {
+		struct cma_walk *walk;
+		u64 position;
+	};
+};
+
+static_assert(sizeof(struct monitor_dump) <= sizeof_field(struct netlink_callback, ctx));
+
+static inline struct monitor_dump *monitor_dump_of(struct netlink_callback *cb)
+{
+	return (struct monitor_dump *)cb->ctx;
+}
+
 /* family.c */
 extern struct genl_family monitor_family;
-struct monitor_reader monitor_asker(const struct sk_buff *request);
-void *monitor_dump_begin(struct sk_buff *skb, struct netlink_callback *cb, u8 command);
+int monitor_dump_start(struct netlink_callback *cb);
+void *monitor_dump_header(struct sk_buff *skb, struct netlink_callback *cb, u8 command);
 int monitor_message_end(struct sk_buff *skb, void *header, int err);
 int monitor_reply(struct genl_info *info, size_t size,
 		  int (*fill)(struct sk_buff *skb, void *context), void *context);
