@@ -37,6 +37,7 @@ static int failover_notify(struct notifier_block *block, unsigned long event,
 
 		if (ifindex == bond->ifindex && net_eq(cma_id_net(id), dev_net(bond)))
 			cma_mailbox_post(id, CMA_MAIL_FAILOVER);
+		cond_resched();
 	}
 	return NOTIFY_OK;
 }

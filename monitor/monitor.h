@@ -72,6 +72,8 @@ int monitor_put_party(struct sk_buff *skb, int type, const struct cma_party *par
 int monitor_ids_start(struct netlink_callback *cb);
 int monitor_ids_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int monitor_ids_done(struct netlink_callback *cb);
+
+/* kill.c */
 int monitor_kill(struct sk_buff *request, struct genl_info *info);
 
 /* failures.c */

@@ -70,13 +70,6 @@ void ucma_endpoint_put(struct ucma_endpoint *endpoint)
 	kref_put(&endpoint->ref, ucma_endpoint_free);
 }
 
-/* Undoes ucma_endpoint_alloc() and no more, so a handler may call it. */
-void ucma_endpoint_abandon(struct ucma_endpoint *endpoint)
-{
-	xa_erase(&ucma_endpoints, endpoint->handle);
-	ucma_endpoint_put(endpoint);
-}
-
 /* For the owner of an endpoint that no channel has. */
 void ucma_endpoint_destroy(struct ucma_endpoint *endpoint)
 {
@@ -94,7 +87,8 @@ void ucma_endpoint_destroy(struct ucma_endpoint *endpoint)
 		ucma_event_bequeath(event);
 	list_for_each_entry_safe(membership, next_membership, &endpoint->memberships, endpoint_link)
 		ucma_membership_free(membership);
-	ucma_endpoint_abandon(endpoint);
+	xa_erase(&ucma_endpoints, endpoint->handle);
+	ucma_endpoint_put(endpoint);
 }
 
 int ucma_endpoint_check_owner(const struct ucma_endpoint *endpoint,

@@ -31,7 +31,8 @@
  *			connect can take minutes, so it holds this shared, as do
  *			the calls that must not wait for it: disconnect, and join
  *			with its channel->mutex. All others are exclusive.
- * rdma_lock_handler()	The id's public fields, and endpoint->uid.
+ * rdma_lock_handler()	The id's public fields, and endpoint->uid. A request
+ *			that changes listeners takes the heir's under its own sem.
  * endpoint->lock	Keeps endpoint->channel steady for a handler.
  * channel->lock	The lists of unread events.
  */
@@ -193,7 +194,6 @@ int ucma_cmd_migrate(struct ucma_call *call);
 
 /* endpoint.c */
 struct ucma_endpoint *ucma_endpoint_alloc(gfp_t gfp);
-void ucma_endpoint_abandon(struct ucma_endpoint *endpoint);
 void ucma_endpoint_destroy(struct ucma_endpoint *endpoint);
 int ucma_endpoint_check_owner(const struct ucma_endpoint *endpoint,
 			      const struct ucma_channel *channel);
