@@ -482,6 +482,37 @@ struct cma_endpoint *cma_listener_get(const struct cma_request *request)
 	return NULL;
 }
 
+bool cma_find_loopback_caller(const struct cma_request *request, union saddr *source)
+{
+	const struct cma_port_space *space = cma_port_space_of_service(request->service_id);
+	u16 number = saddr_port(&request->peer);
+	struct port_table *table;
+	struct cma_port *port;
+	struct cma_id *id;
+
+	if (!space)
+		return false;
+
+	table = port_table(request->link.net, space);
+	guard(mutex)(&port_bucket(table, number)->lock);
+	port = port_find(table, number);
+	if (!port)
+		return false;
+
+	list_for_each_entry(id, &port->holders, port_node) {
+		union saddr dst;
+
+		saddr_init(&dst, id->claim.family, &id->claim.peer, id->claim.peer_port);
+		if (dst.family == request->peer.family && saddr_is_loopback(&dst) &&
+		    saddr_port(&dst) == (request->service_id & SADDR_SID_PORT_MASK) &&
+		    cma_is_connecting(&id->ep)) {
+			port_holder_addr(id, source);
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Every id pins its namespace, so no port is left. */
 static void __net_exit port_tables_net_exit(struct net *net)
 {

@@ -138,13 +138,13 @@ static bool iwcm_port_use_address_of(struct net_device *netdev, union saddr *add
 
 /*
  * siw ties a wildcard listener to its interface, where a connect to a loopback
- * address cannot reach it. So aim at that interface's address instead; the
- * loopback source tells the listener what was meant. Returns whether the connect
- * is worth repeating.
+ * address cannot reach it. Nor could it answer to one. So use that interface's
+ * address in their place. Returns whether the connect is worth repeating.
  */
 bool iwcm_port_leave_lo(struct iwcm_ep *ep, int err)
 {
 	union saddr *wire = saddr_of(&ep->id.m_remote_addr);
+	union saddr *local = saddr_of(&ep->id.local_addr);
 	struct ib_device *device = ep->id.device;
 	struct net_device *netdev;
 	bool found;
@@ -154,7 +154,8 @@ bool iwcm_port_leave_lo(struct iwcm_ep *ep, int err)
 
 	netdev = ib_device_get_netdev(device, rdma_start_port(device));
 	found = netdev && net_eq(dev_net(netdev), ep->scope.net) &&
-		iwcm_port_use_address_of(netdev, wire);
+		iwcm_port_use_address_of(netdev, wire) &&
+		(!saddr_is_loopback(local) || iwcm_port_use_address_of(netdev, local));
 	dev_put(netdev);
 	return found;
 }

@@ -88,6 +88,24 @@ static bool iwarp_is_from_here(const struct cma_request *request)
 		 !addr_link_of_local(&request->peer, 0, &link)));
 }
 
+/* Undoes iwcm_port_leave_lo(), if that is how the request came about. */
+static void iwarp_restore_loopback(struct cma_request *request)
+{
+	struct in6_addr peer = saddr_host(&request->peer), target = saddr_host(&request->target);
+	struct in6_addr sent_from;
+	union saddr source;
+
+	if (!cma_find_loopback_caller(request, &source))
+		return;
+
+	sent_from = saddr_is_loopback(&source) ? target : saddr_host(&source);
+	if (saddr_is_loopback(&request->target) || !ipv6_addr_equal(&peer, &sent_from))
+		return;
+
+	saddr_set_loopback(&request->target);
+	request->peer = source;
+}
+
 static int iwarp_check_request(struct cma_endpoint *point, struct iw_cm_event *event,
 			       struct cma_request *request)
 {
@@ -99,10 +117,8 @@ static int iwarp_check_request(struct cma_endpoint *point, struct iw_cm_event *e
 	    request->target.family != request->peer.family)
 		return cma_refuse(request, CMA_CAUSE(BAD_REQUEST, -EAFNOSUPPORT));
 
-	/* See iwcm_port_leave_lo(). */
-	if (iwcm_can_loop_back(request->device) && saddr_is_loopback(&request->peer) &&
-	    !saddr_is_loopback(&request->target))
-		saddr_set_loopback(&request->target);
+	if (iwcm_can_loop_back(request->device))
+		iwarp_restore_loopback(request);
 	request->from_here = iwarp_is_from_here(request);
 
 	if (!iwarp_find_link(point, request))

@@ -341,6 +341,12 @@ int cma_request_check(struct cma_request *request, struct net_device *netdev);
 struct cma_endpoint *cma_listener_get(const struct cma_request *request);
 void cma_listener_put(struct cma_endpoint *listener);
 
+/*
+ * Whether an id in the request's namespace is connecting to a loopback address,
+ * with the request's two ports. If so, gives its source.
+ */
+bool cma_find_loopback_caller(const struct cma_request *request, union saddr *source);
+
 /* As cma_refuse(), for a request that has found its listener. */
 int cma_listener_refuse(struct cma_endpoint *listener, const struct cma_request *request,
 			struct cma_cause *cause);
