@@ -19,7 +19,6 @@ from iwarp_support import (
     error_of,
     eventually,
     guid,
-    kernel_log,
     namespace,
     ports,
     read,
@@ -90,10 +89,10 @@ def test_one_link_local_address_on_two_links():
 
 
 def test_a_wildcard_skips_siw_where_tcp_has_the_port_and_says_so():
-    port, logged = next(ports), kernel_log()
+    port = next(ports)
     tcp_listen("0.0.0.0", port, interface="net0")
     server = Id().bind("0.0.0.0", port).listen()
-    assert any("siw0" in line and str(port) in line for line in logged().splitlines()), logged()
+    equal(server.reason(), "port-held-by-tcp")
     mpa_client("10.77.2.1", port)
     equal(server.request().route().guid, guid("siw2"))
 

@@ -6,6 +6,7 @@ import ctypes
 import errno
 import itertools
 import os
+import re
 import select
 import socket
 import struct
@@ -171,6 +172,14 @@ class Id:
         raw = ctypes.c_int(value)
         return self.tell(SET_OPTION, struct.pack("QIIII", ctypes.addressof(raw), self.handle,
                                                  0, name, 4))
+
+    def reason(self):
+        """HAWSER_OPT_REASON, by name."""
+        value = ctypes.c_uint()
+        self.tell(SET_OPTION, struct.pack("QIIII", ctypes.addressof(value), self.handle,
+                                          0x48570001, 20, 4))
+        with open("include/uapi/rdma/hawser_reason.h") as header:
+            return re.findall(r'R\(\w+, "(.+?)"\)', header.read())[value.value]
 
     def bind(self, ip, port):
         return self.tell(BIND, bytes(8) + pack_address(ip, port) + struct.pack("I", self.handle))
