@@ -141,7 +141,8 @@ static void record_on_id(struct cma_id *id, struct net *also, struct cma_cause *
 	lockdep_assert_held(&id->state_mutex);
 
 	cause->local = cause->local ?: cma_src(ep);
-	cause->peer = cause->peer ?: cma_dst(ep);
+	if (!cause->peer && cma_has_peer(ep))
+		cause->peer = cma_dst(ep);
 	cause->ps = ep->id.ps;
 	cause->ifindex = cause->ifindex ?: cma_link(ep)->bound_dev_if ?: ep->options.ifindex;
 	cause->incoming = id->passive;

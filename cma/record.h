@@ -6,6 +6,12 @@
 #include "id.h"
 #include "journal.h"
 
+/* A bound id has a destination of its own family, but an empty one. */
+static inline bool cma_has_peer(struct cma_endpoint *ep)
+{
+	return !saddr_is_zero(cma_dst(ep)) || saddr_port(cma_dst(ep));
+}
+
 /* Gives an empty name if there is no such interface. */
 void cma_name_interface(char name[IFNAMSIZ], struct net *net, int ifindex);
 

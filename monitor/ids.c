@@ -55,7 +55,6 @@ static int put_owner(struct sk_buff *skb, struct cma_id *id, const struct monito
 static int put_id(struct sk_buff *skb, struct cma_id *id, const struct monitor_reader *reader)
 {
 	struct cma_endpoint *ep = &id->ep;
-	bool has_peer = !saddr_is_zero(cma_dst(ep)) || saddr_port(cma_dst(ep));
 
 	lockdep_assert_held(&id->state_mutex);
 
@@ -63,7 +62,7 @@ static int put_id(struct sk_buff *skb, struct cma_id *id, const struct monitor_r
 	       nla_put_string(skb, HAWSER_A_STATE, cma_state_name(id->state)) ||
 	       monitor_put_u64(skb, HAWSER_A_AGE_MS, cma_stats_age_ms(id)) ||
 	       monitor_put_addr(skb, HAWSER_A_LOCAL, cma_src(ep)) ||
-	       (has_peer && monitor_put_addr(skb, HAWSER_A_PEER, cma_dst(ep))) ||
+	       (cma_has_peer(ep) && monitor_put_addr(skb, HAWSER_A_PEER, cma_dst(ep))) ||
 	       nla_put_u32(skb, HAWSER_A_PORT_SPACE, ep->id.ps) ||
 	       nla_put_u32(skb, HAWSER_A_QP_TYPE, ep->id.qp_type) ||
 	       monitor_put_u32(skb, HAWSER_A_QPN, ep->listing.qpn) ||
