@@ -14,15 +14,17 @@
 static noinline int request_wrong_way(const struct cma_request *request, int err)
 {
 	struct addr_route route = {
+		.src = request->target,
 		.dst = request->peer,
 		.link.net = request->link.net,
 		.within = request->vrf,
 	};
 	union saddr gateway;
+	int other = addr_route_find(&route, &gateway) ? 0 : route.link.bound_dev_if;
 
-	addr_route_find(&route, &gateway);
-	return cma_refuse(request, CMA_CAUSE(REVERSE_ROUTE, err,
-					     .other_ifindex = route.link.bound_dev_if));
+	if (other == request->link.bound_dev_if)
+		other = 0;
+	return cma_refuse(request, CMA_CAUSE(REVERSE_ROUTE, err, .other_ifindex = other));
 }
 
 int cma_request_check(struct cma_request *request, struct net_device *netdev)
