@@ -84,6 +84,8 @@ int rdma_join_multicast(struct rdma_cm_id *cm_id, struct sockaddr *addr,
 	err = id->ep.transport->join(&id->ep, &member->group);
 	if (err) {
 		kfree(member);
+		if (err == -ENOMEM)
+			return cma_explain_errno(id, err, __func__);
 		return cma_fail(id, CMA_CAUSE(JOIN_FAILED, err, .other = &group));
 	}
 	rb_add(&member->node, &id->groups, membership_less);

@@ -52,7 +52,9 @@ int rdma_resolve_route(struct rdma_cm_id *cm_id, unsigned long timeout_ms)
 		err = transport->resolve_route(ep, timeout_ms);
 	if (err && err != -EINPROGRESS) {
 		addr_watch_stop(&id->next_hop);
-		return cma_explain_errno(id, err, __func__);
+		if (err == -ENOMEM)
+			return cma_explain_errno(id, err, __func__);
+		return cma_fail(id, CMA_CAUSE(NO_PATH, err));
 	}
 
 	cma_id_move(id, CMA_ROUTE_QUERY);

@@ -237,16 +237,22 @@ int cma_source_toward(struct cma_id *id, const struct sockaddr *dst, const char 
 	return cma_fail(id, &source->cause);
 }
 
+/* Then a daemon gives the far end of the link, and without one the call itself fails. */
+static bool source_needs_daemon(const struct cma_source *source)
+{
+	return source->gateway.family && source->route.link.dev_type == ARPHRD_INFINIBAND;
+}
+
 static void source_blame_next_hop(struct cma_id *id, struct cma_source *source)
 {
 	struct cma_cause *cause = &source->cause;
-	bool by_gateway = source->gateway.family;
 
-	cause->reason = by_gateway && source->route.link.dev_type == ARPHRD_INFINIBAND ?
-			HAWSER_REASON_GATEWAY_UNRESOLVED : HAWSER_REASON_NEIGHBOUR_SILENT;
-	cause->other = by_gateway ? &source->gateway : &source->route.dst;
+	cause->reason = source_needs_daemon(source) ? HAWSER_REASON_GATEWAY_UNRESOLVED :
+						      HAWSER_REASON_NEIGHBOUR_SILENT;
+	cause->other = source->gateway.family ? &source->gateway : &source->route.dst;
 	cause->value = 0;
-	cause->elapsed_ms = cma_stats_age_ms(id);
+	if (id->state == CMA_ADDR_QUERY)
+		cause->elapsed_ms = cma_stats_age_ms(id);
 }
 
 /*
@@ -269,7 +275,8 @@ int cma_source_explain(struct cma_id *id, const union saddr *dst, int err, bool 
 	cma_source_find(&source);
 	cma_egress_put(&source.egress);
 
-	if (waited && source.routed && cause->reason != HAWSER_REASON_NO_SCOPE)
+	if (waited ? source.routed && cause->reason != HAWSER_REASON_NO_SCOPE :
+		     !cause->reason && source_needs_daemon(&source))
 		source_blame_next_hop(id, &source);
 	/* Whatever was wrong has been mended since. */
 	if (!cause->reason)
