@@ -7,6 +7,7 @@
 #include <hawser/user.h>
 
 #include "backlog.h"
+#include "explain.h"
 #include "listing.h"
 #include "record.h"
 #include "source.h"
@@ -85,6 +86,16 @@ int cma_user_find_source(struct rdma_cm_id *id, struct hawser_source *answer)
 	return 0;
 }
 EXPORT_SYMBOL_NS_GPL(cma_user_find_source, HAWSER_UCMA);
+
+int cma_user_lacks_device(struct rdma_cm_id *cm_id)
+{
+	struct cma_id *id = cma_id_of(cm_id);
+
+	guard(cma_id)(id);
+	/* Do not hide why it got none. */
+	return id->reason ? -EINVAL : cma_wrong_state(id, NULL);
+}
+EXPORT_SYMBOL_NS_GPL(cma_user_lacks_device, HAWSER_UCMA);
 
 void cma_user_command_failed(u32 command, int err)
 {

@@ -188,8 +188,11 @@ static int ucma_command_run_live(const struct ucma_command *command, struct ucma
 
 	if (command->holds_handler)
 		rdma_lock_handler(call->cm_id);
-	call->reached_id = !command->needs_device || READ_ONCE(call->cm_id->device);
-	err = call->reached_id ? command->run(call) : -EINVAL;
+	call->reached_id = true;
+	if (command->needs_device && !READ_ONCE(call->cm_id->device))
+		err = cma_user_lacks_device(call->cm_id);
+	else
+		err = command->run(call);
 	if (command->holds_handler)
 		rdma_unlock_handler(call->cm_id);
 	return err;

@@ -64,9 +64,9 @@ static int ucma_membership_start(struct ucma_call *call, struct ucma_membership 
 	cm_id = ucma_endpoint_cm_id(membership->endpoint);
 	if (IS_ERR(cm_id))
 		return PTR_ERR(cm_id);
-	if (!READ_ONCE(cm_id->device))
-		return -EINVAL;
 	call->reached_id = true;
+	if (!READ_ONCE(cm_id->device))
+		return cma_user_lacks_device(cm_id);
 	return rdma_join_multicast(cm_id, (struct sockaddr *)&membership->group, join_state,
 				   membership);
 }

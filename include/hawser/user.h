@@ -22,6 +22,9 @@ bool cma_user_request_pass(struct rdma_cm_id *request,
 /* Completes @source, of which only the destination is set. */
 int cma_user_find_source(struct rdma_cm_id *id, struct hawser_source *source);
 
+/* Records that a command needed a device, and @id has none. Returns -EINVAL. */
+int cma_user_lacks_device(struct rdma_cm_id *id);
+
 /* Records that a command of the current task never got as far as an id. */
 void cma_user_command_failed(u32 command, int err);
 
