@@ -102,7 +102,7 @@ static const struct {
 		"compare the QP's sizes, initiator depth and responder resources with \"ibv_devinfo -v\".",
 	},
 	[HAWSER_REASON_NOBODY_LISTENS] = {
-		"Nobody listens for RDMA connections on that port<, says {peer:host}>.",
+		"Nobody listens for RDMA connections on the port that was asked for.",
 		"run \"hawser list state listening\" on the server; check the port, and that the service has RDMA enabled.",
 	},
 	[HAWSER_REASON_PEER_REJECTED] = {
@@ -150,7 +150,7 @@ static const struct {
 		"run the service in this namespace, or connect to an address of its own.",
 	},
 	[HAWSER_REASON_PEER_NOT_LOCAL] = {
-		"A request came from {peer:host}, but the listener takes only peers on this host.",
+		"A request came from {peer:host}, but a loopback address takes only peers on this host.",
 		"listen on the wildcard or on an address of the device, not on the loopback address.",
 	},
 	[HAWSER_REASON_WRONG_QP_TYPE] = {

@@ -27,6 +27,12 @@ static json_object *route_ask(const union address *local, const union address *p
 	return answer;
 }
 
+static bool lacks_scope(const union address *address)
+{
+	return address->sa.sa_family == AF_INET6 &&
+	       IN6_IS_ADDR_LINKLOCAL(&address->in6.sin6_addr) && !address->in6.sin6_scope_id;
+}
+
 int cmd_route(char **words)
 {
 	union address peer, local = {};
@@ -56,6 +62,8 @@ int cmd_route(char **words)
 	answer = route_ask(local.sa.sa_family ? &local : NULL, &peer, ifindex);
 	output_record(answer, "{peer:host}< from {local:host}>< via {other:host}>" PORT_TEMPLATE);
 	status = record_get(answer, "reason") ? EXIT_NEGATIVE : EXIT_OK;
+	if (!status && !ifindex && !local.sa.sa_family && lacks_scope(&peer))
+		warnx("without a %%scope, a link-local address gets whichever link comes first");
 	json_object_put(answer);
 	return status;
 }
