@@ -46,3 +46,14 @@ must cmp "$DATA" "$EXPORT/file"
 must cmp "$DATA" "$TMPDIR/copy"
 
 heading "The three checksums agree"
+[[ $CM == ours ]] || exit 0
+
+heading "A failure: the route to this peer leaves by an ordinary interface"
+must ip link add plain up type dummy
+must ip address add 10.66.0.1/24 dev plain
+echo "\$ rping -c -a 10.66.0.2"
+must not rping -c -a 10.66.0.2
+
+heading "And its cause"
+show hawser why
+[[ $(hawser why) == *no-rdma-device*"leaves by plain"* ]] || die "the failure is not explained"
