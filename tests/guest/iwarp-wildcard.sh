@@ -5,6 +5,7 @@
 # One wildcard listener carries verified data over rxe and siw.
 
 . tests/guest/lib-iwarp.sh
+. tests/guest/lib-why.sh
 
 iwarp_link 0 siw
 iwarp_link 1 rxe
@@ -28,4 +29,11 @@ serves() {
 
 serves 0.0.0.0 7174 10.77.0.1 10.77.1.1
 serves :: 7175 10.77.0.1 10.77.1.1 fd77:0::1 fd77:1::1
-true
+
+start_actor
+act "0 tcp 0.0.0.0 7176"
+mark
+serves 0.0.0.0 7176 10.77.1.1
+explains "it skips the device on which TCP has its port, and says so" port-held-by-tcp \
+	"owner rping*port 7176, which iWARP on siw0 shares"
+check "but not in the kernel's log" not /busybox grep -q "port 7176" <(dmesg)

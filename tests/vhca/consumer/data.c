@@ -64,12 +64,13 @@ void ibtest_destroy_qp(struct ibtest_slot *slot)
 	slot->buffer = NULL;
 }
 
+/* [SEND_QUEUE_SIZE] */
 static int ibtest_qp(struct ibtest_call *call)
 {
 	struct ibtest_slot *slot = call->slot;
 	struct ib_device *device = slot->id->device;
 	struct ib_qp_init_attr attr = {
-		.cap = { .max_send_wr = 2, .max_send_sge = 1,
+		.cap = { .max_send_wr = call->number[0] ?: 2, .max_send_sge = 1,
 			 .max_recv_wr = 2, .max_recv_sge = 1 },
 		.sq_sig_type = IB_SIGNAL_ALL_WR,
 		.qp_type = slot->id->qp_type,

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Commands that call the connection manager. */
 #include <linux/inet.h>
+#include <linux/module.h>
 #include <linux/nsproxy.h>
 #include <rdma/ib.h>
 #include <rdma/ib_cm.h>
+#include <rdma/rdma_cm_hawser.h>
 #include <rdma/rdma_cm_ib.h>
 
 #include "ibtest.h"
@@ -195,6 +197,27 @@ static int ibtest_route(struct ibtest_call *call)
 	return rdma_resolve_route(call->slot->id, call->number[0] ?: IBTEST_TIMEOUT_MS);
 }
 
+static int ibtest_prepare(struct rdma_cm_id *id, struct rdma_conn_param *param)
+{
+	param->qp_num = 0x7fffff;
+	return 0;
+}
+
+/* ADDRESS MILLISECONDS. Looked up at run time, so that stock can load us. */
+static int ibtest_dial(struct ibtest_call *call)
+{
+	typeof(hawser_connect) *dial = symbol_get(hawser_connect);
+	union ibtest_address addr;
+	int err;
+
+	if (!dial)
+		return -ENOSYS;
+	err = ibtest_parse(call, 0, &addr) ?:
+	      dial(call->slot->id, NULL, &addr.sa, call->number[1], ibtest_prepare);
+	symbol_put(hawser_connect);
+	return err;
+}
+
 /* SLOT SL: takes that slot's path, with another service level. */
 static int ibtest_set_path(struct ibtest_call *call)
 {
@@ -300,6 +323,7 @@ const struct ibtest_command ibtest_manager_commands[] = {
 	{ "connect", ibtest_connect, NEEDS_ID },
 	{ "create", ibtest_create },
 	{ "destroy", ibtest_destroy_one },
+	{ "dial", ibtest_dial, NEEDS_ID },
 	{ "disconnect", ibtest_disconnect, NEEDS_ID },
 	{ "event", ibtest_event },
 	{ "join", ibtest_join, NEEDS_ID },

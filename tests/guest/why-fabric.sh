@@ -1,0 +1,84 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# The reasons that need InfiniBand, or a consumer in the kernel.
+#
+# runs: distro ours vhca
+# full: debug ours vhca
+
+. tests/guest/lib-why.sh
+. tests/guest/lib-ibtest.sh
+
+setup_ibtest
+mark
+
+check "route gives the port's GID" prints \
+	"10.88.0.2 from $ADDR4 interface ib0 device vhca0/1 transport infiniband gid $NEAR_GID gid-index 0" \
+	route 10.88.0.2
+
+must ip route add 10.99.0.0/24 via 10.88.0.2
+must call create "$CLIENT" "$PS_TCP" "$RC"
+must gives "$EADDRNOTAVAIL" resolve "$CLIENT" 10.99.0.2/7000
+explains "a gateway on IPoIB needs a daemon" gateway-unresolved "10.99.0.2 is behind an IPoIB"
+
+must resolve_address "$CLIENT" 10.88.0.2/7000
+set_switches class=3 method=1 attribute=0x35 drop=1000
+must call route "$CLIENT" 300
+must gets "$CLIENT" ROUTE_ERROR "$ETIMEDOUT"
+set_switches
+explains "the subnet administrator gives no path" no-path \
+	"(ETIMEDOUT) owner \[ibtest\] *No path to 10.88.0.2 could be had on vhca0."
+destroy_ids
+
+must start_listener "$PS_UDP" "$UD" 0.0.0.0/7000
+must start_client "$PS_UDP" "$UD" 10.88.0.2/7000
+must request
+must call accept "$SERVER" 00 0x5555
+explains "a reply has another Q_Key than the QP" bad-reply "reply of 10.88.0.2:7000 cannot"
+destroy_ids
+
+must start_client "$PS_UDP" "$UD" 10.88.0.2/7001
+must call connect "$CLIENT"
+explains "nobody listens for datagrams" nobody-listens "peer 10.88.0.2:7001"
+destroy_ids
+
+# A group made in IPoIB's port space has another Q_Key.
+must call create "$OTHER" "$PS_IPOIB" "$UD" "$FAR"
+must call bind "$OTHER" 10.88.0.2/0
+must call join "$OTHER" ff15:a01b:ffff::78/0
+must gets "$OTHER" MULTICAST_JOIN
+must call create "$CLIENT" "$PS_UDP" "$UD"
+must call bind "$CLIENT" "$ADDR4/0"
+must call join "$CLIENT" ff15:a01b:ffff::78/0
+explains "a join is refused" join-failed "group ff15:a01b:ffff::78 could not be joined on vhca0."
+destroy_ids
+
+must start_listener "$PS_IB" "$RC" "$NEAR_GID/ffff/13f1b58" 0
+check "an AF_IB listener is listed by its GID" \
+	prints "id * local \[$NEAR_GID\]:7000 port-space ib *" list local "[$NEAR_GID]:7000"
+destroy_ids
+
+# forged HEADER PKEY: by AF_IB, whose consumer writes the IP header itself.
+forged() {
+	call create "$CLIENT" "$PS_IB" "$RC" && call bind "$CLIENT" "$FAR_GID/$2/13f0000" &&
+		resolve "$CLIENT" "$NEAR_GID/$2/13f1b58" && is_rejected "$REJ_CONSUMER" "$1" &&
+		call destroy "$CLIENT"
+}
+PAD=000000000000000000000000
+must start_listener "$PS_IB" "$RC" 0.0.0.0/7000 0
+must ip link delete ib0.8001
+must forged "00401234${PAD}0a580102${PAD}0a580101" 8001
+explains "a request is for an address that has gone" target-unknown \
+	"from 10.88.1.2 was for 10.88.1.1, which is not on vhca0" peer-rejected
+must forged "00401234${PAD}0a580002${PAD}7f000001" ffff
+explains "or, from another host, for the loopback address" peer-not-local \
+	"came from 10.88.0.2, but" peer-rejected
+destroy_ids
+
+must start_listener "$PS_SDP" "$RC" 0.0.0.0/7000 0
+must start_client "$PS_SDP" "$RC" "$ADDR4/7000"
+printf -v hello '%032d12%094d' 0 0
+must is_rejected "$REJ_CONSUMER" "$hello"
+explains "a request has a header of another version" bad-request \
+	"on vhca0 had a malformed header" peer-rejected
+destroy_ids
