@@ -6,9 +6,6 @@
 
 #include "resolver.h"
 
-/* An IPoIB link address is flags and a QP number, then the port's GID. */
-#define IPOIB_GID_OFFSET 4
-
 static const struct ib_gid_attr *port_find_gid(struct ib_device *device, u32 port,
 					       const void *raw, enum ib_gid_type type,
 					       struct net_device *netdev)

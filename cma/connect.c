@@ -88,11 +88,17 @@ int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 }
 EXPORT_SYMBOL(rdma_connect);
 
+/* As if by rdma_reject(), whose reasons are InfiniBand's on every transport. */
+static void connect_refuse(struct cma_id *id)
+{
+	id->ep.transport->reject(&id->ep, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
+}
+
 /* An answer that could not be given is final, and the peer is told. */
 static void connect_abort(struct cma_id *id)
 {
 	cma_qp_to_error(&id->ep);
-	id->ep.transport->reject(&id->ep, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
+	connect_refuse(id);
 	cma_id_move(id, CMA_FAILED);
 }
 
@@ -233,7 +239,7 @@ static bool connect_apply(struct cma_id *id, struct rdma_cm_event *event)
 	if (next == CMA_UNEXPECTED) {
 		/* The peer has accepted a request that we have given up on. */
 		if (event->event == RDMA_CM_EVENT_CONNECT_RESPONSE && id->state == CMA_FAILED)
-			id->ep.transport->reject(&id->ep, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
+			connect_refuse(id);
 		return false;
 	}
 	if (event->status || next == CMA_FAILED)

@@ -11,9 +11,8 @@
 #include "port_table.h"
 #include "sysctl.h"
 
-/* As wide as their fields on the wire. A lifetime gets 1 added on its way there. */
+/* As wide as their fields on the wire. A lifetime of n makes a timer of n + 1. */
 #define MAX_QP_TIMER		31
-#define MAX_PACKET_LIFETIME	30
 #define MAX_SERVICE_LEVEL	15
 
 #define IN(state)	BIT(CMA_##state)
@@ -35,7 +34,7 @@ static const struct option_rule {
 	[HAWSER_OPT_SOURCE_PORT] = { IN(IDLE), 0, U16_MAX },
 	[HAWSER_OPT_WIRE_PORT] = { UNTIL_CONNECT, IB_ROCE_UDP_ENCAP_VALID_PORT_MIN, U16_MAX, true },
 	[HAWSER_OPT_SERVICE_LEVEL] = { UNTIL_CONNECT, 0, MAX_SERVICE_LEVEL, true },
-	[HAWSER_OPT_PACKET_LIFETIME] = { UNTIL_CONNECT, 0, MAX_PACKET_LIFETIME, true },
+	[HAWSER_OPT_PACKET_LIFETIME] = { UNTIL_CONNECT, 0, MAX_QP_TIMER - 1, true },
 	[HAWSER_OPT_RESPONSE_TIMEOUT_MS] = { UNTIL_CONNECT, 1, CMA_MAX_RESPONSE_TIMEOUT_MS },
 	[HAWSER_OPT_RETRIES] = { UNTIL_CONNECT, 0, CMA_MAX_RETRIES },
 	[HAWSER_OPT_BACKLOG] = { UNTIL_LISTEN | IN(LISTENING), 0, U32_MAX },

@@ -4,10 +4,10 @@
 #include <net/if_inet6.h>
 #include <net/ip.h>
 
+#include <hawser/addr.h>
+
 #include "mgid.h"
 
-/* In an IPoIB link address the GID follows the QP number. */
-#define IPOIB_GID_OFFSET	4
 /* The low byte of IPoIB's signature, changed to keep our groups apart. */
 #define MGID_SIGNATURE_BYTE	3
 #define MGID_SIGNATURE_UDP	0x01

@@ -11,6 +11,9 @@
 
 #include <hawser/sockaddr.h>
 
+/* An IPoIB link address is flags and a QP number, then a GID. */
+#define IPOIB_GID_OFFSET 4
+
 int addr_init(void);
 void addr_exit(void);
 
