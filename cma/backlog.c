@@ -132,7 +132,8 @@ static struct cma_member *backlog_pick(struct cma_listener *listener,
 
 	if (request)
 		cma_refuse_for(member->id, request,
-			       CMA_CAUSE(BACKLOG_FULL, -ENOMEM, .limit = cma_backlog_limit(member)));
+			       CMA_CAUSE(BACKLOG_FULL, -ENOMEM,
+					 .limit = cma_backlog_limit(member)));
 	cma_member_put(member);
 	return ERR_PTR(-ENOMEM);
 }

@@ -60,7 +60,7 @@ static struct journal_entry *journal_find(struct journal *journal,
 	struct journal_entry *entry;
 
 	list_for_each_entry_reverse(entry, &journal->entries, node)
-		if (!memcmp(&entry->failure.kind, &failure->kind, sizeof(failure->kind)))
+		if (!memcmp(&entry->failure, failure, offsetof(struct cma_failure, local)))
 			return entry;
 	return NULL;
 }

@@ -19,27 +19,25 @@ struct cma_party {
 
 /* A struct cma_cause that has been written down. Zero it first: it is compared as bytes. */
 struct cma_failure {
-	/* Failures that agree in all of this are repeats of one another. */
-	struct_group(kind,
-		enum hawser_reason reason;
-		int status;
-		const char *call;
-		const char *detail;
-		const char *state;
-		u32 value;
-		u32 limit;
-		u32 ps;
-		u32 port;
-		u16 service;	/* the port that was not picked at random */
-		struct in6_addr local_host;
-		struct in6_addr peer_host;
-		union saddr other;
-		struct cma_party owner;
-		struct cma_party holder;
-		char ifname[IFNAMSIZ];
-		char other_ifname[IFNAMSIZ];
-		char device[IB_DEVICE_NAME_MAX];
-	);
+	/* Failures that agree in everything before @local are repeats of one another. */
+	enum hawser_reason reason;
+	int status;
+	const char *call;
+	const char *detail;
+	const char *state;
+	u32 value;
+	u32 limit;
+	u32 ps;
+	u32 port;
+	u16 service;	/* the port that was not picked at random */
+	struct in6_addr local_host;
+	struct in6_addr peer_host;
+	union saddr other;
+	struct cma_party owner;
+	struct cma_party holder;
+	char ifname[IFNAMSIZ];
+	char other_ifname[IFNAMSIZ];
+	char device[IB_DEVICE_NAME_MAX];
 
 	/* Of the last one. */
 	union saddr local;

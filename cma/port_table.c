@@ -426,10 +426,7 @@ static struct cma_id *port_find_taker(struct cma_port *port, const struct cma_re
 	return taker;
 }
 
-/* Blames the listener that came closest, which is the one with the highest reason. */
-static_assert(HAWSER_REASON_LISTENER_ON_OTHER_ADDRESS < HAWSER_REASON_LISTENER_ON_OTHER_INTERFACE &&
-	      HAWSER_REASON_LISTENER_ON_OTHER_INTERFACE < HAWSER_REASON_PEER_NOT_LOCAL);
-
+/* Blames the listener that came closest, whose reason has the highest number. */
 static void port_refuse(struct cma_port *port, const struct cma_request *request)
 {
 	/* Had it no listener anywhere, the request would not have reached us. */

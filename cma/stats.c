@@ -100,7 +100,7 @@ void cma_stats_sum(struct net *net, struct cma_stats *sum)
 		const u64 *counters = (const u64 *)per_cpu_ptr(stats, cpu);
 
 		for (size_t i = 0; i < sizeof(*sum) / sizeof(u64); i++)
-			totals[i] += data_race(counters[i]);
+			totals[i] += READ_ONCE(counters[i]);
 	}
 }
 

@@ -36,8 +36,12 @@ def checkpatch() -> str:
            lambda: kernels.extract_source(tree, *(f"scripts/{part}" for part in parts), strip=2))
 
     def check(file: Path) -> str:
+        ignores = CHECKPATCH_IGNORES
+        if file.name == "hawser_reason.h":
+            # It is a list that takes a macro to apply to each row.
+            ignores += ",COMPLEX_MACRO,MACRO_ARG_UNUSED"
         return complaints(tree / "checkpatch.pl", "--strict", "--no-tree", "--terse",
-                          "--show-types", "--ignore", CHECKPATCH_IGNORES, "--file", file)
+                          "--show-types", "--ignore", ignores, "--file", file)
 
     with ThreadPoolExecutor(CPUS) as pool:
         return "".join(pool.map(check, (file for file in build.sources()
