@@ -33,25 +33,31 @@ struct cma_dial {
 static void dial_expire(struct timer_list *timer)
 {
 	struct cma_dial *dial = container_of(timer, struct cma_dial, timer);
+	unsigned long flags;
 
 	cma_mailbox_post(dial->id, CMA_MAIL_DEADLINE);
 
-	guard(spinlock_irqsave)(&dial->id->atomic_lock);
+	spin_lock_irqsave(&dial->id->atomic_lock, flags);
 	dial->expired = true;
 	if (dial->worker) {
 		set_tsk_thread_flag(dial->worker, TIF_NOTIFY_SIGNAL);
 		wake_up_process(dial->worker);
 	}
+	spin_unlock_irqrestore(&dial->id->atomic_lock, flags);
 }
 
 /* Says whether there is time left. */
 static bool dial_set_worker(struct cma_dial *dial, struct task_struct *worker)
 {
-	guard(spinlock_irqsave)(&dial->id->atomic_lock);
-	if (dial->worker && dial->expired)
+	bool expired;
+
+	spin_lock_irq(&dial->id->atomic_lock);
+	expired = dial->expired;
+	if (dial->worker && expired)
 		clear_notify_signal();
-	dial->worker = dial->expired ? NULL : worker;
-	return !dial->expired;
+	dial->worker = expired ? NULL : worker;
+	spin_unlock_irq(&dial->id->atomic_lock);
+	return !expired;
 }
 
 /* Once the time is up, the deadline's mail is the outcome. */
