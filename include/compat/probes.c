@@ -114,3 +114,30 @@ void *probe = rdma_restrict_node_type;
 
 void *probe = rdma_resolve_ib_service;
 #endif
+
+/* The rest are for tests/compat.h. */
+
+/* 6.12, 7.3 */
+#ifdef PROBE_LINUX_HEX_H
+#include <linux/hex.h>
+#endif
+
+/* 6.12, 7.3 */
+#ifdef PROBE_CREATE_CQ_BUNDLE
+#include <rdma/ib_verbs.h>
+
+int probe(struct ib_device_ops *ops, struct uverbs_attr_bundle *bundle)
+{
+	return ops->create_cq(NULL, NULL, bundle);
+}
+#endif
+
+/* 7.3 */
+#ifdef PROBE_REG_MR_DMAH
+#include <rdma/ib_verbs.h>
+
+void *probe(struct ib_device_ops *ops, struct ib_dmah *dmah)
+{
+	return ops->reg_user_mr(NULL, 0, 0, 0, 0, dmah, NULL);
+}
+#endif

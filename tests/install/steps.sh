@@ -40,7 +40,8 @@ mount_nfs() {
 	must mkdir -p /srv/export
 	must exportfs -i -o rw,insecure,no_root_squash,no_subtree_check,fsid=0 '*:/srv/export'
 	put 'rdma 20049' /proc/fs/nfsd/portlist
-	put Y /proc/fs/nfsd/v4_end_grace
+	# This fails if the grace period is already over.
+	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace
 	mount -t nfs -o vers=4.2,proto=rdma,port=20049,retry=0 $ADDRESS:/ /mnt && connected_to 20049
 }
 

@@ -9,6 +9,7 @@
 #include <net/addrconf.h>
 #include <rdma/rdma_netlink.h>
 
+#include "../compat.h"
 #include "iwtest.h"
 #include "phantom_qp.h"
 
@@ -117,7 +118,7 @@ static int iwtest_no_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,
 }
 
 static int iwtest_no_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr,
-			       struct uverbs_attr_bundle *attrs)
+			       struct create_cq_udata *udata)
 {
 	return -EOPNOTSUPP;
 }
@@ -138,12 +139,6 @@ static int iwtest_no_notify(struct ib_cq *cq, enum ib_cq_notify_flags flags)
 }
 
 static struct ib_mr *iwtest_no_dma_mr(struct ib_pd *pd, int access)
-{
-	return ERR_PTR(-EOPNOTSUPP);
-}
-
-static struct ib_mr *iwtest_no_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
-				       int access, struct ib_udata *udata)
 {
 	return ERR_PTR(-EOPNOTSUPP);
 }
@@ -177,7 +172,7 @@ static const struct ib_device_ops iwtest_ops = {
 	.poll_cq = iwtest_no_poll,
 	.req_notify_cq = iwtest_no_notify,
 	.get_dma_mr = iwtest_no_dma_mr,
-	.reg_user_mr = iwtest_no_user_mr,
+	.reg_user_mr = no_user_mr,
 	.dereg_mr = iwtest_no_dereg_mr,
 	.size_ib_pd = sizeof(struct ib_pd),
 	.size_ib_cq = sizeof(struct ib_cq),

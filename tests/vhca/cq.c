@@ -82,7 +82,7 @@ static int vhca_cq_arm(struct ib_cq *ibcq, enum ib_cq_notify_flags when)
 }
 
 static int vhca_cq_create(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-			  struct uverbs_attr_bundle *bundle)
+			  struct create_cq_udata *udata)
 {
 	struct vhca_cq *cq = to_vhca_cq(ibcq);
 

@@ -133,13 +133,6 @@ static struct ib_mr *vhca_get_dma_mr(struct ib_pd *pd, int access)
 	return ERR_PTR(-EOPNOTSUPP);
 }
 
-static struct ib_mr *vhca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
-				      u64 iova, int access,
-				      struct ib_udata *udata)
-{
-	return ERR_PTR(-EOPNOTSUPP);
-}
-
 static int vhca_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 {
 	return -EOPNOTSUPP;
@@ -158,7 +151,7 @@ static const struct ib_device_ops vhca_device_ops = {
 	.query_gid = vhca_query_gid,
 	.query_pkey = vhca_query_pkey,
 	.query_port = vhca_query_port,
-	.reg_user_mr = vhca_reg_user_mr,
+	.reg_user_mr = no_user_mr,
 	INIT_RDMA_OBJ_SIZE(ib_pd, vhca_pd, ib),
 };
 

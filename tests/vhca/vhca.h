@@ -15,6 +15,8 @@
 #include <rdma/ib_mad.h>
 #include <rdma/ib_verbs.h>
 
+#include "../compat.h"
+
 #define VHCA_PORT	1
 #define VHCA_GUIDS	8	/* one GUIDInfo block */
 #define VHCA_PKEYS	32	/* one P_KeyTable block */

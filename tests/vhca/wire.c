@@ -63,7 +63,7 @@ struct vhca_packet *vhca_wire_build(struct vhca_qp *qp,
 		return ERR_PTR(-ENOMEM);
 	for (n = 0; n < wr->num_sge; n++) {
 		memcpy(packet->data + packet->len,
-		       ib_virt_dma_to_ptr(wr->sg_list[n].addr),
+		       (void *)(uintptr_t)(wr->sg_list[n].addr),
 		       wr->sg_list[n].length);
 		packet->len += wr->sg_list[n].length;
 	}
@@ -146,7 +146,7 @@ static bool vhca_wire_scatter(const struct vhca_recv *recv, u32 offset,
 		u32 skip = min(offset, sge->length);
 		u32 part = min(len, sge->length - skip);
 
-		memcpy(ib_virt_dma_to_ptr(sge->addr + skip), data, part);
+		memcpy((void *)(uintptr_t)(sge->addr + skip), data, part);
 		offset -= skip;
 		data += part;
 		len -= part;

@@ -8,6 +8,7 @@
 #include <rdma/rdma_cm_hawser.h>
 #include <rdma/rdma_cm_ib.h>
 
+#include "../../compat.h"
 #include "ibtest.h"
 
 #define IBTEST_TIMEOUT_MS	30000
@@ -55,7 +56,7 @@ static int ibtest_parse(const struct ibtest_call *call, unsigned int word,
 	u16 pkey;
 
 	memset(addr, 0, sizeof(*addr));
-	strscpy(text, call->word[word]);
+	strscpy(text, call->word[word], sizeof(text));
 	host = strsep(&rest, "/");
 	second = strsep(&rest, "/");
 	if (!rest)
@@ -238,6 +239,14 @@ static int ibtest_tos(struct ibtest_call *call)
 	return 0;
 }
 
+#ifdef HAVE_RESTRICT_NODE_TYPE
+/* NODE_TYPE */
+static int ibtest_restrict(struct ibtest_call *call)
+{
+	return rdma_restrict_node_type(call->slot->id, call->number[0]);
+}
+#endif
+
 /* The words are [HEX_DATA [QKEY]]. An id without a QP makes up a number. */
 static int ibtest_with_param(struct ibtest_call *call,
 			     int (*send)(struct rdma_cm_id *, struct rdma_conn_param *))
@@ -331,6 +340,9 @@ const struct ibtest_command ibtest_manager_commands[] = {
 	{ "listen", ibtest_listen, NEEDS_ID },
 	{ "reject", ibtest_reject, NEEDS_ID },
 	{ "resolve", ibtest_resolve, NEEDS_ID },
+#ifdef HAVE_RESTRICT_NODE_TYPE
+	{ "restrict", ibtest_restrict, NEEDS_ID },
+#endif
 	{ "route", ibtest_route, NEEDS_ID },
 	{ "set_path", ibtest_set_path, NEEDS_ID },
 	{ "show", ibtest_show, NEEDS_ID },
