@@ -41,8 +41,10 @@ void cma_listing_sync(struct cma_endpoint *ep)
 	cma_listing_add(ep, &ep->owner->owner);
 }
 
+#ifdef HAVE_RDMA_RES_TO_ID
 struct rdma_cm_id *rdma_res_to_id(struct rdma_restrack_entry *res)
 {
 	return &container_of(res, struct cma_endpoint, listing.entry)->id;
 }
 EXPORT_SYMBOL(rdma_res_to_id);
+#endif

@@ -43,8 +43,8 @@ TRACE_EVENT(hawser_state,
 			     __string(from, cma_state_name(id->state))
 			     __string(to, cma_state_name(state))),
 	    TP_fast_assign(CMA_TRACE_ID_ASSIGN(id, cma_src(&id->ep), cma_dst(&id->ep));
-			   __assign_str(from);
-			   __assign_str(to);),
+			   compat_assign_str(from, cma_state_name(id->state));
+			   compat_assign_str(to, cma_state_name(state));),
 	    TP_printk(CMA_TRACE_ID_FORMAT "%s -> %s", __entry->cookie,
 		      &__entry->src, __entry->sport, &__entry->dst, __entry->dport,
 		      __entry->qpn, __entry->wire_port, __get_str(from), __get_str(to))
@@ -58,7 +58,7 @@ TRACE_EVENT(hawser_event,
 			     __string(event, rdma_event_msg(event->event))),
 	    TP_fast_assign(CMA_TRACE_ID_ASSIGN(id, cma_src(&id->ep), cma_dst(&id->ep));
 			   __entry->status = event->status;
-			   __assign_str(event);),
+			   compat_assign_str(event, rdma_event_msg(event->event));),
 	    TP_printk(CMA_TRACE_ID_FORMAT "%s, status %d", __entry->cookie,
 		      &__entry->src, __entry->sport, &__entry->dst, __entry->dport,
 		      __entry->qpn, __entry->wire_port, __get_str(event), __entry->status)
@@ -72,7 +72,7 @@ TRACE_EVENT(hawser_reason,
 			     __string(reason, hawser_reason_name(failure->reason))),
 	    TP_fast_assign(CMA_TRACE_ID_ASSIGN(id, &failure->local, &failure->peer);
 			   __entry->status = failure->status;
-			   __assign_str(reason);),
+			   compat_assign_str(reason, hawser_reason_name(failure->reason));),
 	    TP_printk(CMA_TRACE_ID_FORMAT "%s, status %d", __entry->cookie,
 		      &__entry->src, __entry->sport, &__entry->dst, __entry->dport,
 		      __entry->qpn, __entry->wire_port, __get_str(reason), __entry->status)

@@ -3,13 +3,10 @@
 #include "glue.h"
 #include "header.h"
 
-/* 4.096 us shifted left by this: about a minute. */
-#define CONSUMER_TIMEOUT 24
-
 /* If the peer resends before our consumer has answered, it is told to wait. */
 void glue_ask_for_time(struct ib_cm_id *cm_id)
 {
-	ib_send_cm_mra(cm_id, CONSUMER_TIMEOUT | IB_CM_MRA_FLAG_DELAY, NULL, 0);
+	ib_prepare_cm_mra(cm_id);
 }
 
 static void report_plain(struct cma_endpoint *ep, enum rdma_cm_event_type type,

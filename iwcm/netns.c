@@ -44,7 +44,7 @@ static int iwcm_netns_enter(struct iwcm_ep *ep, struct iwcm_netns_visit *visit)
 	visit->home = home;
 	visit->borrowed = *home;
 	visit->borrowed.net_ns = ep->scope.net;
-	refcount_set(&visit->borrowed.count, 1);
+	refcount_set(nsproxy_refcount(&visit->borrowed), 1);
 	iwcm_netns_switch(&visit->borrowed);
 	return 0;
 }
@@ -56,7 +56,7 @@ static void iwcm_netns_leave(struct iwcm_netns_visit *visit)
 
 	iwcm_netns_switch(visit->home);
 	/* A system call on a pidfd of this task can hold it until that returns. */
-	while (!refcount_dec_if_one(&visit->borrowed.count))
+	while (!refcount_dec_if_one(nsproxy_refcount(&visit->borrowed)))
 		fsleep(USEC_PER_MSEC);
 }
 

@@ -57,7 +57,7 @@ static int iwcm_reserve_bind(struct socket *sock, struct iw_cm_id *id,
 		sock_set_reuseaddr(sk);
 
 	saved = override_creds(iwcm_reserve_cred);
-	err = kernel_bind(sock, (struct sockaddr *)&id->m_local_addr,
+	err = kernel_bind(sock, (struct sockaddr_unsized *)&id->m_local_addr,
 			  sizeof(id->m_local_addr));
 	revert_creds(saved);
 	if (err)

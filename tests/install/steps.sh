@@ -9,7 +9,7 @@ export SLOWNESS=2 TMPDIR=/run HOME=/root DEBIAN_FRONTEND=noninteractive
 
 RELEASE=$(uname -r)
 ADDRESS=10.77.0.1
-LOG=$TMPDIR/log
+LOG=$TMPDIR/command.log
 
 logged() {
 	echo "# $*"
