@@ -16,6 +16,7 @@ void cma_claim_init(struct cma_claim *claim, const union saddr *src,
 		.ifindex = options->ifindex,
 		.peer_port = saddr_port(dst),
 		.family = src->family,
+		.node_type = options->node_type,
 		.wildcard = saddr_is_wildcard(src),
 		.loopback = saddr_is_ip_loopback(src),
 		.peer_wildcard = saddr_is_wildcard(dst),
@@ -37,7 +38,7 @@ bool cma_claim_same_group(const struct cma_claim *a, const struct cma_claim *b)
 	return a->reuseport && b->reuseport && uid_eq(a->uid, b->uid) &&
 	       claim_same_host(a, b) && a->ifindex == b->ifindex &&
 	       a->device == b->device && a->afonly == b->afonly &&
-	       a->qp_type == b->qp_type;
+	       a->qp_type == b->qp_type && a->node_type == b->node_type;
 }
 
 /* An interface takes requests from its VRF, so only the same user may have both. */

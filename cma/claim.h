@@ -20,6 +20,7 @@ struct cma_claim {
 	u16 peer_port;
 	sa_family_t family;
 	u8 qp_type;
+	u8 node_type;
 	bool wildcard:1;
 	bool loopback:1;
 	bool peer_wildcard:1;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Finds the RDMA port that an id of some port space will use. */
+/* Finds the RDMA port that an id will use. */
 #include <rdma/ib_cache.h>
 
 #include "egress.h"
 
-static int egress_try(enum rdma_ucm_port_space ps, struct cma_device *dev, u32 number,
+static int egress_try(struct cma_demand demand, struct cma_device *dev, u32 number,
 		      const union saddr *src, const struct rdma_dev_addr *link,
 		      struct cma_egress *egress)
 {
@@ -12,7 +12,7 @@ static int egress_try(enum rdma_ucm_port_space ps, struct cma_device *dev, u32 n
 	const struct ib_gid_attr *gid;
 	int err;
 
-	if (!port->transport)
+	if (!port->transport || !cma_demand_allows(demand, dev))
 		return -ENODEV;
 
 	gid = addr_port_gid(dev->ib, number, READ_ONCE(port->defaults.roce_mode),
@@ -20,7 +20,7 @@ static int egress_try(enum rdma_ucm_port_space ps, struct cma_device *dev, u32 n
 	if (!gid)
 		return -ENODEV;
 
-	err = port->transport->admits(ps, src->family);
+	err = port->transport->admits(demand.ps, src->family);
 	if (err) {
 		rdma_put_gid_attr(gid);
 		return err;
@@ -38,17 +38,17 @@ static int egress_better_error(int old, int new)
 }
 
 /* Tries one port of a device, or all of them in turn if @port is 0. */
-int cma_egress_on_port(enum rdma_ucm_port_space ps, struct cma_device *dev, u32 port,
+int cma_egress_on_port(struct cma_demand demand, struct cma_device *dev, u32 port,
 		       const union saddr *src, const struct rdma_dev_addr *link,
 		       struct cma_egress *egress)
 {
 	int err = -ENODEV;
 
 	if (port)
-		return egress_try(ps, dev, port, src, link, egress);
+		return egress_try(demand, dev, port, src, link, egress);
 
 	rdma_for_each_port(dev->ib, port) {
-		err = egress_better_error(err, egress_try(ps, dev, port, src,
+		err = egress_better_error(err, egress_try(demand, dev, port, src,
 							  link, egress));
 		if (!err)
 			break;
@@ -57,7 +57,7 @@ int cma_egress_on_port(enum rdma_ucm_port_space ps, struct cma_device *dev, u32 
 }
 
 /* The first port that can send from @src on @link. */
-int cma_egress_for_link(enum rdma_ucm_port_space ps, const union saddr *src,
+int cma_egress_for_link(struct cma_demand demand, const union saddr *src,
 			const struct rdma_dev_addr *link,
 			struct cma_egress *egress)
 {
@@ -65,7 +65,7 @@ int cma_egress_for_link(enum rdma_ucm_port_space ps, const union saddr *src,
 	int err = -ENODEV;
 
 	for_each_cma_device(dev) {
-		err = egress_better_error(err, cma_egress_on_port(ps, dev, 0, src,
+		err = egress_better_error(err, cma_egress_on_port(demand, dev, 0, src,
 								  link, egress));
 		if (!err) {
 			cma_device_put(dev);
@@ -76,7 +76,7 @@ int cma_egress_for_link(enum rdma_ucm_port_space ps, const union saddr *src,
 }
 
 /* The first of the best ports for a zero address or a GID; @link gets its end. */
-int cma_egress_without_route(enum rdma_ucm_port_space ps, const union saddr *dst,
+int cma_egress_without_route(struct cma_demand demand, const union saddr *dst,
 			     struct rdma_dev_addr *link,
 			     struct cma_egress *egress)
 {
@@ -87,7 +87,7 @@ int cma_egress_without_route(enum rdma_ucm_port_space ps, const union saddr *dst
 	u32 port;
 
 	for_each_cma_device(dev) {
-		if (!rdma_dev_access_netns(dev->ib, link->net))
+		if (!rdma_dev_access_netns(dev->ib, link->net) || !cma_demand_allows(demand, dev))
 			continue;
 
 		rdma_for_each_port(dev->ib, port) {
@@ -99,7 +99,7 @@ int cma_egress_without_route(enum rdma_ucm_port_space ps, const union saddr *dst
 			if (!transport)
 				continue;
 			if (!transport->rank_port ||
-			    transport->admits(ps, dst->family)) {
+			    transport->admits(demand.ps, dst->family)) {
 				if (saddr_is_wildcard(dst))
 					err = -EINVAL;
 				continue;
@@ -120,14 +120,14 @@ int cma_egress_without_route(enum rdma_ucm_port_space ps, const union saddr *dst
 }
 
 /* 0 if the port cannot loop back; an active one beats any that is not. */
-static int egress_score_loopback(enum rdma_ucm_port_space ps, sa_family_t family,
+static int egress_score_loopback(struct cma_demand demand, sa_family_t family,
 				 struct cma_device *dev, u32 port, int *err)
 {
 	const struct cma_transport *transport = cma_device_port(dev, port)->transport;
 	enum ib_port_state state;
 	enum cma_rank rank;
 
-	if (!transport || transport->admits(ps, family))
+	if (!transport || transport->admits(demand.ps, family))
 		return 0;
 
 	rank = transport->rank_loopback(dev->ib);
@@ -141,7 +141,7 @@ static int egress_score_loopback(enum rdma_ucm_port_space ps, sa_family_t family
 }
 
 /* The first of the best ports for 127.0.0.1 or ::1; @link gets its end. */
-int cma_egress_for_loopback(enum rdma_ucm_port_space ps, sa_family_t family,
+int cma_egress_for_loopback(struct cma_demand demand, sa_family_t family,
 			    struct rdma_dev_addr *link, struct cma_egress *egress)
 {
 	const struct rdma_dev_addr blank = *link;
@@ -150,12 +150,12 @@ int cma_egress_for_loopback(enum rdma_ucm_port_space ps, sa_family_t family,
 	u32 port;
 
 	for_each_cma_device(dev) {
-		if (!rdma_dev_access_netns(dev->ib, link->net))
+		if (!rdma_dev_access_netns(dev->ib, link->net) || !cma_demand_allows(demand, dev))
 			continue;
 
 		rdma_for_each_port(dev->ib, port) {
 			struct cma_port_defaults *defaults = &cma_device_port(dev, port)->defaults;
-			int score = egress_score_loopback(ps, family, dev, port, &err);
+			int score = egress_score_loopback(demand, family, dev, port, &err);
 			struct rdma_dev_addr candidate = blank;
 			struct cma_egress found;
 			union saddr own;
@@ -163,7 +163,7 @@ int cma_egress_for_loopback(enum rdma_ucm_port_space ps, sa_family_t family,
 			if (score <= best ||
 			    !addr_port_own(dev->ib, port, READ_ONCE(defaults->roce_mode), &own,
 					   &candidate) ||
-			    egress_try(ps, dev, port, &own, &candidate, &found))
+			    egress_try(demand, dev, port, &own, &candidate, &found))
 				continue;
 
 			if (best)

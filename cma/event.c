@@ -21,6 +21,12 @@ static const char *const event_names[] = {
 	[RDMA_CM_EVENT_ROUTE_RESOLVED] = "route resolved",
 	[RDMA_CM_EVENT_TIMEWAIT_EXIT] = "timewait exit",
 	[RDMA_CM_EVENT_UNREACHABLE] = "unreachable",
+#ifdef HAVE_IB_SERVICE
+	[RDMA_CM_EVENT_ADDRINFO_ERROR] = "service error",
+	[RDMA_CM_EVENT_ADDRINFO_RESOLVED] = "service resolved",
+	[RDMA_CM_EVENT_INTERNAL] = "internal",
+	[RDMA_CM_EVENT_USER] = "user",
+#endif
 };
 
 const char *__attribute_const__ rdma_event_msg(enum rdma_cm_event_type event)

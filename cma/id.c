@@ -18,6 +18,7 @@
 #include "port_space.h"
 #include "resolve.h"
 #include "route.h"
+#include "service.h"
 #include "stats.h"
 #include "trace.h"
 
@@ -129,6 +130,7 @@ static void id_free(struct kref *ref)
 		kfree(id->ep.id.route.path_rec);
 	kfree(id->ep.id.route.path_rec_inbound);
 	kfree(id->ep.id.route.path_rec_outbound);
+	cma_service_forget(id);
 	if (id->owner.task)
 		put_task_struct(id->owner.task);
 	/* For cma_post_end() and cma_is_connecting(). */

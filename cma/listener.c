@@ -8,6 +8,7 @@
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
+#include "egress.h"
 #include "explain.h"
 #include "listener.h"
 #include "listing.h"
@@ -174,7 +175,8 @@ static int listener_cover(struct cma_listener *listener, struct cma_id *id,
 	u32 port;
 	int err;
 
-	if (!rdma_dev_access_netns(dev->ib, model->net) || point_find(listener, dev))
+	if (!rdma_dev_access_netns(dev->ib, model->net) || point_find(listener, dev) ||
+	    !cma_demand_allows(cma_demand_of(model), dev))
 		return 0;
 
 	rdma_for_each_port(dev->ib, port) {

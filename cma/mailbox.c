@@ -15,6 +15,7 @@
 #include "multicast.h"
 #include "resolve.h"
 #include "route.h"
+#include "service.h"
 #include "trace.h"
 
 #define EVENT_MAILS GENMASK(CMA_NR_EVENT_MAILS - 1, 0)
@@ -41,6 +42,7 @@ void cma_mailbox_queue_exit(void)
 static bool (*const openers[CMA_NR_EVENT_MAILS])(struct cma_id *id,
 						 struct rdma_cm_event *event) = {
 	[CMA_MAIL_ADDR] = cma_resolve_open_mail,
+	[CMA_MAIL_SERVICE] = cma_service_open_mail,
 	[CMA_MAIL_ROUTE] = cma_route_open_mail,
 	[CMA_MAIL_GROUP] = cma_multicast_open_mail,
 	[CMA_MAIL_END] = cma_connect_open_mail,

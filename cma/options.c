@@ -365,3 +365,20 @@ int rdma_set_afonly(struct rdma_cm_id *id, int afonly)
 	return option_set_flag(id, HAWSER_OPT_AFONLY, afonly, __func__);
 }
 EXPORT_SYMBOL(rdma_set_afonly);
+
+int rdma_restrict_node_type(struct rdma_cm_id *cm_id, u8 node_type)
+{
+	struct cma_id *id = cma_id_of(cm_id);
+	bool any = node_type == RDMA_NODE_UNSPECIFIED;
+
+	guard(cma_id)(id);
+	if (!any && node_type != RDMA_NODE_IB_CA && node_type != RDMA_NODE_RNIC)
+		return cma_bad_argument(id, -EINVAL, __func__);
+	if (id->state != CMA_IDLE)
+		return cma_fail(id, CMA_CAUSE(WRONG_STATE, -EALREADY, .call = __func__,
+					      .state = cma_state_name(id->state)));
+
+	id->ep.options.node_type = any ? 0 : node_type;
+	return 0;
+}
+EXPORT_SYMBOL(rdma_restrict_node_type);

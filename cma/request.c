@@ -47,7 +47,7 @@ static noinline int request_no_egress(struct cma_id *listener,
 				      const struct cma_request *request, int err)
 {
 	struct cma_source source = {
-		.ps = listener->ep.id.ps,
+		.demand = cma_demand_of(&listener->ep),
 		.route.src = *request->own,
 		.route.link.net = request->link.net,
 		.route.within = request->link.bound_dev_if,
@@ -103,8 +103,8 @@ static int request_fill_id(struct cma_id *id, struct cma_member *member,
 	dev = cma_device_get(request->device);
 	if (!dev)
 		return cma_refuse_for(member->id, request, CMA_CAUSE(DEVICE_REMOVED, -ENODEV));
-	err = cma_egress_on_port(ep->id.ps, dev, request->port, request->own, &request->link,
-				 &egress);
+	err = cma_egress_on_port(cma_demand_of(&member->id->ep), dev, request->port,
+				 request->own, &request->link, &egress);
 	cma_device_put(dev);
 	if (err)
 		return request_no_egress(member->id, request, err);

@@ -21,7 +21,7 @@ static int resolve_commit(struct cma_id *id, const struct addr_route *route)
 	int err = 0;
 
 	if (!id->dev)
-		err = cma_egress_for_link(id->ep.id.ps, &route->src, &found, &egress);
+		err = cma_egress_for_link(cma_demand_of(&id->ep), &route->src, &found, &egress);
 	else if (found.bound_dev_if != link->bound_dev_if)
 		err = -ENODEV;	/* IPv6 may route by an interface that lacks the GID */
 	if (err)
@@ -73,7 +73,8 @@ static int resolve_loopback(struct cma_id *id, const union saddr *dst)
 
 	if (!id->dev) {
 		struct cma_egress egress;
-		int err = cma_egress_for_loopback(id->ep.id.ps, dst->family, link, &egress);
+		int err = cma_egress_for_loopback(cma_demand_of(&id->ep), dst->family, link,
+						  &egress);
 
 		if (err)
 			return err;
@@ -96,7 +97,7 @@ static int resolve_without_route(struct cma_id *id, const union saddr *dst)
 
 	if (!id->dev) {
 		struct cma_egress egress;
-		int err = cma_egress_without_route(id->ep.id.ps, dst, link, &egress);
+		int err = cma_egress_without_route(cma_demand_of(&id->ep), dst, link, &egress);
 
 		if (err)
 			return err;
@@ -116,7 +117,7 @@ static int resolve_without_route(struct cma_id *id, const union saddr *dst)
 }
 
 /* An AF_IB address names any service ID, and so reaches any port space. */
-static bool resolve_forbidden(struct cma_id *id, const union saddr *dst)
+bool cma_resolve_forbidden(struct cma_id *id, const union saddr *dst)
 {
 	u64 service_id = cma_port_space_service(id->ep.id.ps, dst);
 	const struct cma_port_space *space = cma_port_space_of_service(service_id);
@@ -158,7 +159,7 @@ int cma_resolve_start(struct cma_id *id, const struct sockaddr *src_addr,
 	int err;
 
 	saddr_copy(&dst, dst_addr);
-	if (resolve_forbidden(id, &dst))
+	if (cma_resolve_forbidden(id, &dst))
 		return cma_bad_argument(id, -EPERM, call);
 
 	if (id->state == CMA_IDLE) {

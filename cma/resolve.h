@@ -5,6 +5,7 @@
 
 #include "id.h"
 
+bool cma_resolve_forbidden(struct cma_id *id, const union saddr *dst);
 int cma_resolve_start(struct cma_id *id, const struct sockaddr *src_addr,
 		      const struct sockaddr *dst_addr, unsigned long timeout_ms,
 		      const char *call);

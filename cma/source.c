@@ -79,7 +79,7 @@ static int source_step_egress(struct cma_source *source)
 	u32 port;
 	int err;
 
-	err = cma_egress_for_link(source->ps, &route->src, &route->link, &source->egress);
+	err = cma_egress_for_link(source->demand, &route->src, &route->link, &source->egress);
 	if (source_egress_failed(source, err) != -ENODEV)
 		return err;
 
@@ -143,7 +143,7 @@ static int source_step_loopback(struct cma_source *source)
 	if (!egress->dev) {
 		saddr_set_loopback(&route->src);
 		return source_egress_failed(source,
-				cma_egress_for_loopback(source->ps, route->src.family,
+				cma_egress_for_loopback(source->demand, route->src.family,
 							&route->link, egress));
 	}
 
@@ -176,7 +176,7 @@ static int source_steps(struct cma_source *source)
 	if (source->egress.dev)
 		return 0;
 
-	err = cma_egress_without_route(source->ps, dst, &route->link, &source->egress);
+	err = cma_egress_without_route(source->demand, dst, &route->link, &source->egress);
 	return source_egress_failed(source, err);
 }
 
@@ -203,7 +203,7 @@ int cma_source_find(struct cma_source *source)
 
 	cause->local = &route->src;
 	cause->peer = &route->dst;
-	cause->ps = source->ps;
+	cause->ps = source->demand.ps;
 	cause->ifindex = route->link.bound_dev_if ?: route->within;
 	return err;
 }
@@ -213,7 +213,7 @@ static void source_ask_for(struct cma_id *id, struct cma_source *source)
 	lockdep_assert_held(&id->state_mutex);
 
 	memset(source, 0, sizeof(*source));
-	source->ps = id->ep.id.ps;
+	source->demand = cma_demand_of(&id->ep);
 	source->route.link.net = cma_id_net(id);
 	source->route.within = id->ep.options.ifindex;
 }

@@ -3,11 +3,11 @@
 #ifndef CMA_SOURCE_H
 #define CMA_SOURCE_H
 
-#include "device.h"
+#include "egress.h"
 
 /**
  * struct cma_source - a question, which cma_source_find() completes as far as it can
- * @ps: given
+ * @demand: given
  * @route: given, but either address may have no family
  * @gateway: has no family if there is none
  * @routed: the routing table has answered
@@ -16,7 +16,7 @@
  * @device: the name of the device that @cause concerns
  */
 struct cma_source {
-	enum rdma_ucm_port_space ps;
+	struct cma_demand demand;
 	struct addr_route route;
 	union saddr gateway;
 	bool routed;

@@ -66,8 +66,14 @@ void glue_sidr_reply(struct cma_endpoint *ep, const struct ib_cm_event *event);
 /* ib_path.c */
 int glue_ib_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms);
 int glue_ib_finish_route(struct cma_endpoint *ep);
-void glue_ib_cancel_route(struct cma_endpoint *ep);
 int glue_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path);
+
+/* ib_service.c */
+int glue_ib_find_service(struct cma_endpoint *ep, const struct rdma_ucm_ib_service *wanted);
+int glue_ib_finish_service(struct cma_endpoint *ep, struct sa_service_rec **records);
+
+/* sa_query.c */
+void glue_ib_cancel_route(struct cma_endpoint *ep);
 
 /* roce_path.c */
 int glue_roce_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms);

@@ -1,47 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Asks the subnet administrator for an InfiniBand path. */
 #include <linux/slab.h>
-#include <linux/xarray.h>
 
-#include "glue.h"
+#include "sa_query.h"
 
-/* The primary path, and perhaps one for each direction. */
-#define MAX_RECORDS 3
 #define MAX_PACKET_LIFETIME 31
 #define FLOWINFO_CLASS_SHIFT 20
-
-struct path_query {
-	struct cma_endpoint *ep;
-	u32 ticket;			/* in unanswered */
-	struct ib_sa_query *sa_query;
-	int sa_id;
-	int status;
-	unsigned int count;
-	struct sa_path_rec records[MAX_RECORDS];
-};
-
-/*
- * ib_sa calls back after a cancellation, and twice if an answer overtakes the
- * completion of its send. So it is given a ticket, good for one callback.
- */
-static DEFINE_XARRAY_ALLOC(unanswered);
-static u32 next_ticket;
 
 static void path_answered(int status, struct sa_path_rec *records,
 			  unsigned int count, void *ticket)
 {
-	struct path_query *query;
-
-	xa_lock(&unanswered);
-	query = __xa_erase(&unanswered, (unsigned long)ticket);
-	if (query) {
-		query->status = status;
-		query->count = status ? 0 : min_t(uint, count, MAX_RECORDS);
-		for (int i = 0; i < query->count; i++)
-			query->records[i] = records[i];
-		cma_post_route(query->ep);
-	}
-	xa_unlock(&unanswered);
+	sa_query_answered(ticket, status, records, count, sizeof(*records));
 }
 
 static ib_sa_comp_mask path_question(struct cma_endpoint *ep, struct sa_path_rec *rec)
@@ -76,7 +45,7 @@ static ib_sa_comp_mask path_question(struct cma_endpoint *ep, struct sa_path_rec
 
 int glue_ib_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms)
 {
-	struct path_query *query = kzalloc(sizeof(*query), GFP_KERNEL_ACCOUNT);
+	struct sa_query *query = sa_query_create(ep, cma_post_route);
 	struct sa_path_rec rec;
 	ib_sa_comp_mask mask;
 	int ret;
@@ -84,43 +53,11 @@ int glue_ib_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms)
 	if (!query)
 		return -ENOMEM;
 
-	query->ep = ep;
-	ret = xa_alloc_cyclic(&unanswered, &query->ticket, query, xa_limit_32b,
-			      &next_ticket, GFP_KERNEL);
-	if (ret < 0)
-		goto free_query;
-
 	mask = path_question(ep, &rec);
-	ret = ib_sa_path_rec_get(&glue_sa_client, ep->id.device, ep->id.port_num,
-				 &rec, mask, timeout_ms, GFP_KERNEL, path_answered,
-				 (void *)(unsigned long)query->ticket,
-				 &query->sa_query);
-	if (ret < 0)
-		goto void_ticket;
-
-	query->sa_id = ret;
-	ep->route_query = query;
-	return -EINPROGRESS;
-
-void_ticket:
-	xa_erase(&unanswered, query->ticket);
-free_query:
-	kfree(query);
-	return ret;
-}
-
-void glue_ib_cancel_route(struct cma_endpoint *ep)
-{
-	struct path_query *query = ep->route_query;
-
-	/* ib_sa frees its query only after the callback, which needs this lock. */
-	xa_lock(&unanswered);
-	if (__xa_cmpxchg(&unanswered, query->ticket, query, NULL, 0) == query)
-		ib_sa_cancel_query(query->sa_id, query->sa_query);
-	xa_unlock(&unanswered);
-
-	ep->route_query = NULL;
-	kfree(query);
+	ret = ib_sa_path_rec_get(&glue_sa_client, ep->id.device, ep->id.port_num, &rec, mask,
+				 timeout_ms, GFP_KERNEL, path_answered, query->ticket,
+				 &query->lower);
+	return sa_query_sent(query, ret);
 }
 
 /* ib_cm shifts by the lifetime, whose field has room for more than makes sense. */
@@ -140,13 +77,14 @@ static struct sa_path_rec **path_slot(struct rdma_route *route, u32 flags)
 	return flags & IB_PATH_OUTBOUND ? &route->path_rec_outbound : NULL;
 }
 
-static int path_store(struct cma_endpoint *ep, const struct path_query *query)
+static int path_store(struct cma_endpoint *ep, const struct sa_query *query)
 {
+	const struct sa_path_rec *records = query->records;
 	struct rdma_route *route = &ep->id.route;
 	int err = 0;
 
 	for (int i = 0; i < query->count && !err; i++) {
-		const struct sa_path_rec *rec = &query->records[i];
+		const struct sa_path_rec *rec = &records[i];
 		struct sa_path_rec **slot = path_slot(route, rec->flags);
 
 		if (!slot || *slot)
@@ -170,10 +108,9 @@ static int path_store(struct cma_endpoint *ep, const struct path_query *query)
 
 int glue_ib_finish_route(struct cma_endpoint *ep)
 {
-	struct path_query *query = ep->route_query;
+	struct sa_query *query = ep->route_query;
 	int status = query->status ?: path_store(ep, query);
 
-	/* This also waits for the callback to drop the lock. */
 	glue_ib_cancel_route(ep);
 	return status;
 }

@@ -142,6 +142,10 @@ const struct cma_transport ib_glue_ib_transport = {
 	.resolve_route = glue_ib_resolve_route,
 	.finish_route = glue_ib_finish_route,
 	.cancel_route = glue_ib_cancel_route,
+#ifdef HAVE_IB_SERVICE
+	.find_service = glue_ib_find_service,
+	.finish_service = glue_ib_finish_service,
+#endif
 	.complete_path = glue_complete_path,
 	.join = glue_ib_join,
 	.describe_group = glue_ib_describe_group,

@@ -83,7 +83,7 @@ int monitor_route(struct sk_buff *request, struct genl_info *info)
 		return -ENOMEM;
 
 	source = &answer->source;
-	source->ps = RDMA_PS_TCP;
+	source->demand.ps = RDMA_PS_TCP;
 	err = route_read_question(info, &source->route);
 	if (err)
 		return err;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The command table, and the dispatcher that checks and locks what it declares. */
 #include <linux/nospec.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <rdma/ib.h>
 
@@ -166,6 +167,17 @@ static const struct ucma_command ucma_commands[] = {
 		REPLIES(join, sizeof(u32)),
 		.run = ucma_cmd_join,
 	},
+#ifdef HAVE_IB_SERVICE
+	[RDMA_USER_CM_CMD_RESOLVE_IB_SERVICE] = {
+		TAKES(service), NEEDS_ID(service),
+		.run = ucma_cmd_resolve_service,
+	},
+#endif
+	[RDMA_USER_CM_CMD_WRITE_CM_EVENT] = {
+		TAKES(write_event), NEEDS_ID(write_event),
+		.holds_handler = true,
+		.run = ucma_cmd_write_event,
+	},
 };
 
 /* Copies out as much of a reply as the program has room for. */
@@ -230,7 +242,9 @@ static int ucma_command_run_on_id(const struct ucma_command *command, struct ucm
 	if (!err)
 		err = ucma_command_run_locked(command, call);
 	if (!err && call->reply_len)
-		err = ucma_refuse(call, ucma_command_reply(call, &call->out, call->reply_len));
+		err = ucma_refuse(call, ucma_command_reply(call, call->long_reply ?: &call->out,
+							   call->reply_len));
+	kfree(call->long_reply);
 
 	ucma_endpoint_put(call->endpoint);
 	return err;
@@ -278,7 +292,7 @@ static int ucma_command_dispatch(struct ucma_call *call, struct rdma_ucm_cmd_hdr
 
 	command = &ucma_commands[array_index_nospec(hdr->cmd, ARRAY_SIZE(ucma_commands))];
 	if (!command->run)
-		return -ENOSYS;
+		return hdr->cmd == RDMA_USER_CM_CMD_GET_OPTION ? -ENOSYS : -EINVAL;
 
 	call->room = hdr->out;
 	err = ucma_command_read_args(command, call, buf + sizeof(*hdr), hdr->in);

@@ -159,3 +159,27 @@ int ucma_event_handle(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
 	set_active_memcg(previous);
 	return err;
 }
+
+/* The program's own event, to wake a thread that waits on the channel. */
+int ucma_cmd_write_event(struct ucma_call *call)
+{
+	const struct rdma_ucm_write_cm_event *args = &call->in.write_event;
+	struct rdma_cm_event own = { .event = args->event, .status = args->status };
+	struct ucma_event *event;
+
+	if ((args->event != RDMA_CM_EVENT_USER && args->event != RDMA_CM_EVENT_INTERNAL) ||
+	    !call->endpoint->uid)
+		return ucma_refuse(call, -EINVAL);
+
+	event = ucma_event_alloc(call->cm_id, &own, GFP_KERNEL_ACCOUNT);
+	if (!event)
+		return ucma_refuse(call, -ENOMEM);
+
+	memcpy(&event->resp.param, &args->param.arg, sizeof(args->param.arg));
+	if (ucma_channel_post(event))
+		return 0;
+
+	/* Another thread is destroying the id. */
+	ucma_event_drop(event);
+	return -ENOENT;
+}

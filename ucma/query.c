@@ -157,6 +157,10 @@ int ucma_cmd_query(struct ucma_call *call)
 		return ucma_query_gids(call);
 	case RDMA_USER_CM_QUERY_PATH:
 		return ucma_query_paths(call);
+#ifdef HAVE_IB_SERVICE
+	case RDMA_USER_CM_QUERY_IB_SERVICE:
+		return ucma_query_services(call);
+#endif
 	}
 	return ucma_refuse(call, -ENOSYS);
 }

@@ -116,6 +116,7 @@ struct ucma_call {
 	void __user *response;
 	size_t room;			/* at response */
 	size_t reply_len;		/* of out, for the dispatcher to copy */
+	void *long_reply;		/* in the place of out; the dispatcher frees it */
 	bool reached_id;		/* any failure is on record as the id's */
 
 	union {
@@ -139,6 +140,10 @@ struct ucma_call {
 		struct rdma_ucm_resolve_ip resolve_ip;
 		struct rdma_ucm_resolve_route resolve_route;
 		struct rdma_ucm_set_option option;
+		struct rdma_ucm_write_cm_event write_event;
+#ifdef HAVE_IB_SERVICE
+		struct rdma_ucm_resolve_ib_service service;
+#endif
 	} in;
 
 	union {
@@ -209,6 +214,7 @@ int ucma_cmd_destroy(struct ucma_call *call);
 int ucma_event_handle(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event);
 void ucma_event_drop(struct ucma_event *event);
 void ucma_event_bequeath(struct ucma_event *event);
+int ucma_cmd_write_event(struct ucma_call *call);
 
 /* membership.c */
 void ucma_membership_free(struct ucma_membership *membership);
@@ -230,6 +236,10 @@ void ucma_query_pack_path(struct ib_path_rec_data *record, struct sa_path_rec *p
 int ucma_cmd_query(struct ucma_call *call);
 int ucma_cmd_query_route(struct ucma_call *call);
 int ucma_cmd_qp_attr(struct ucma_call *call);
+
+/* service.c */
+int ucma_cmd_resolve_service(struct ucma_call *call);
+int ucma_query_services(struct ucma_call *call);
 
 /* setup.c */
 bool ucma_address_has_size(struct __kernel_sockaddr_storage *addr, u16 size);

@@ -29,6 +29,7 @@ struct cma_options {
 	u8 packet_lifetime;
 	u8 response_order;	/* the timeout is 1 ms shifted left by this */
 	u8 retries;
+	u8 node_type;		/* of the devices that will do, or 0 for all */
 	bool reuseaddr;
 	bool reuseport;
 	bool afonly;
@@ -67,7 +68,7 @@ struct cma_postmark {
  * @ephemeral: nobody asked for this very source port
  * @postmarked: the transport's own
  * @lower: the lower layer's id; on an id, change it with cma_set_lower()
- * @route_query: the transport's own; set while it has a route to finish or cancel
+ * @route_query: the transport's own; set while it has a route or a service to finish
  * @postmark: the transport's own
  * @psn: the transport's own
  * @qkey: the transport's own
@@ -170,7 +171,9 @@ enum cma_rank {
  * @resolve_route: 0 with the path set; or -EINPROGRESS, and then
  *	cma_post_route() follows. NULL if there are no paths
  * @finish_route: sets the path after cma_post_route(); returns the status
- * @cancel_route: in place of @finish_route; no cma_post_route() follows
+ * @cancel_route: in place of @finish_route or @finish_service; nothing is posted
+ * @find_service: optional; -EINPROGRESS, and then cma_post_service() follows
+ * @finish_service: the number of records, which the caller frees; or an errno
  * @complete_path: optional; adds to a consumer's path what it cannot know
  * @tune_path: applies the options to the id's path. NULL if there are no paths
  * @connect: creates the lower id and sends the request. On failure there is no
@@ -219,6 +222,8 @@ struct cma_transport {
 	int (*resolve_route)(struct cma_endpoint *ep, unsigned long timeout_ms);
 	int (*finish_route)(struct cma_endpoint *ep);
 	void (*cancel_route)(struct cma_endpoint *ep);
+	int (*find_service)(struct cma_endpoint *ep, const struct rdma_ucm_ib_service *wanted);
+	int (*finish_service)(struct cma_endpoint *ep, struct sa_service_rec **records);
 	int (*complete_path)(struct cma_endpoint *ep, struct sa_path_rec *path);
 	void (*tune_path)(struct cma_endpoint *ep);
 
@@ -376,6 +381,7 @@ void cma_report(struct cma_endpoint *ep, struct rdma_cm_event *event);
 void cma_post_end(struct cma_endpoint *ep, enum rdma_cm_event_type type,
 		  int status);
 void cma_post_route(struct cma_endpoint *ep);
+void cma_post_service(struct cma_endpoint *ep);
 void cma_post_group(struct cma_group *group, int status);
 
 #endif /* HAWSER_TRANSPORT_H */

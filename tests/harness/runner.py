@@ -4,13 +4,14 @@
 import argparse
 import itertools
 import re
+import shlex
 import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from . import build, kernels, packages, qemu, scenarios
+from . import build, conda, kernels, packages, qemu, scenarios
 from .host import TOP, attempt, say
 from .results import Report, judge
 from .scenarios import Run
@@ -45,6 +46,11 @@ def console_during(guest: qemu.Guest, step: str) -> str:
     return dict(zip(rest[::2], rest[1::2], strict=True)).get(step, "")
 
 
+def invocation(run: Run, slowness: int) -> str:
+    prefix = shlex.quote(str(run.conda and conda.prefix(run.conda) or ""))
+    return f"CONDA={prefix} run_scenario {run.name} {run.device} {run.timeout * slowness}"
+
+
 def side_by_side(function: Callable[[list[Run]], None], work: list[list[Run]], jobs: int) -> None:
     """The first failure, or an interrupt, stops the rest."""
     with ThreadPoolExecutor(jobs) as pool:
@@ -72,12 +78,10 @@ class Session:
         only = [] if all(run.bare for run in runs) else self.options.build
         modules = build.modules(kernel, only)
         job = [". tests/harness/batch.sh",
-               *(f"run_scenario {run.name} {run.device} {run.timeout * kernel.slowness}"
-                 for run in runs),
-               "finish"]
+               *(invocation(run, kernel.slowness) for run in runs), "finish"]
         return [qemu.Guest(kernel, cm, "\n".join(job),
                            self.directory / f"{next(self.boots)}-{kernel.name}-{cm}",
-                           packages.overlay(packages.ALL), modules,
+                           packages.overlay(packages.ALL + first.packages), modules,
                            build.programs(only), max(run.cpus for run in runs))
                 for cm in scenarios.GUESTS[first.cm]]
 

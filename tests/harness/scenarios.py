@@ -27,6 +27,8 @@ class Run:
     own_boot: bool
     compare: str
     bare: bool
+    packages: tuple[str, ...]
+    conda: str
 
     @property
     def tag(self) -> str:
@@ -37,10 +39,11 @@ class Run:
         return f"{self.name} ({self.kernel} {self.cm}{device})"
 
 
-def read(name: str, full: bool) -> list[Run]:
+def read(name: str, full: bool, asked: str) -> list[Run]:
+    """To ask for a kernel that CI barely uses is to ask for all that is declared for it."""
     text = (DIRECTORY / f"{name}.sh").read_text()
-    header = re.findall(r"^# (runs|full|timeout|cpus|boot|builds|compare): *(.*\S)", text,
-                        re.MULTILINE)
+    header = re.findall(r"^# (runs|full|timeout|cpus|boot|builds|packages|conda|compare): *(.*\S)",
+                        text, re.MULTILINE)
     settings = dict(header)
     runs = []
     try:
@@ -48,13 +51,16 @@ def read(name: str, full: bool) -> list[Run]:
             raise ValueError("boot can only be own")
         if settings.get("builds", "product") != "product":
             raise ValueError("builds can only be product")
-        for kernel, cm, *devices in (value.split() for key, value in header
-                                     if key == "runs" or (key == "full" and full)):
+        for key, kernel, cm, *devices in ((key, *value.split()) for key, value in header
+                                          if key in ("runs", "full")):
+            if key == "full" and not full and not (kernel == asked and asked in kernels.OTHERS):
+                continue
             if kernel not in kernels.NAMES or cm not in GUESTS or not devices:
                 raise ValueError(f"cannot run on '{kernel} {cm} {' '.join(devices)}'")
             cpus = int(settings.get("cpus", 1))
             runs += [Run(name, kernel, cm, device, int(settings.get("timeout", 300)), cpus,
-                         "boot" in settings, settings.get("compare", ""), "builds" in settings)
+                         "boot" in settings, settings.get("compare", ""), "builds" in settings,
+                         tuple(settings.get("packages", "").split()), settings.get("conda", ""))
                      for device in devices]
         if not settings.keys() & {"runs", "full"}:
             raise ValueError("no 'runs:' line")
@@ -85,7 +91,7 @@ def reference(run: Run, candidates: list[Run]) -> Run:
 
 
 def select(patterns: list[str], kernel: str, cm: str, device: str, full: bool) -> list[Run]:
-    declared = [run for name in names(patterns) for run in read(name, full)]
+    declared = [run for name in names(patterns) for run in read(name, full, kernel)]
     if kernel in kernels.OTHERS:
         declared += [replace(run, kernel=kernel) for run in declared if run.kernel == "distro"]
     runs = [run for run in declared if kernel in ("", run.kernel) and device in ("", run.device)]
@@ -102,7 +108,7 @@ def batches(runs: list[Run], slots: int) -> list[list[Run]]:
     """Lists of runs that share a boot, the longest first."""
     groups = defaultdict(list)
     for run in runs:
-        groups[run.kernel, run.cm, run.tag if run.own_boot else ""].append(run)
+        groups[run.kernel, run.cm, run.packages, run.tag if run.own_boot else ""].append(run)
     found: list[list[Run]] = []
     for group in groups.values():
         # A second boot pays for itself only when there is much to share out.

@@ -11,8 +11,9 @@ int rdma_restrict_node_type(struct rdma_cm_id *id, u8 node_type);
 
 /* A current librdmacm writes events to itself, on any kernel. */
 #ifndef HAVE_IB_SERVICE
-#define RDMA_CM_EVENT_ADDRINFO_RESOLVED	16
-#define RDMA_CM_EVENT_ADDRINFO_ERROR	17
+struct rdma_ucm_ib_service;
+struct sa_service_rec;
+
 #define RDMA_CM_EVENT_USER		18
 #define RDMA_CM_EVENT_INTERNAL		19
 
