@@ -149,7 +149,9 @@ bool iwcm_port_leave_lo(struct iwcm_ep *ep, int err)
 	struct net_device *netdev;
 	bool found;
 
-	if (err != -ECONNREFUSED || !saddr_is_loopback(wire) || !iwcm_can_loop_back(device))
+	/* Not @wire, in which TCP has turned :: into ::1. */
+	if (err != -ECONNREFUSED || !saddr_is_loopback(saddr_of(&ep->id.remote_addr)) ||
+	    !iwcm_can_loop_back(device))
 		return false;
 
 	netdev = ib_device_get_netdev(device, rdma_start_port(device));
