@@ -93,7 +93,9 @@ static const char *data_text(const __u8 *data, unsigned int len)
 
 static const char *ah_text(const struct ib_uverbs_ah_attr *ah)
 {
-	const char *local = text("port=%u dlid=%#x sl=%u rate=%u", ah->port_num, ah->dlid, ah->sl,
+	/* Which one a group gets depends on when OpenSM freed that of the last. */
+	const char *lid = ah->dlid >= 0xc000 ? "multicast" : text("%#x", ah->dlid);
+	const char *local = text("port=%u dlid=%s sl=%u rate=%u", ah->port_num, lid, ah->sl,
 				 ah->static_rate);
 
 	if (!ah->is_global)
