@@ -182,6 +182,21 @@ CASE(bind_namespaces, ALL)
 	said("bind to port 80", bind_to(user_end("id"), "0.0.0.0", 80));
 }
 
+CASE(bind_namespace_sysctls, ALL)
+{
+	enter_namespace();
+	scene("a new namespace");
+	said("max_backlog", write_file("/proc/sys/net/rdma_ucm/max_backlog", "8"));
+	said("default_backlog", write_file("/proc/sys/net/iw_cm/default_backlog", "8"));
+
+	scene("unprivileged from 80");
+	set_sysctl("ipv4/ip_unprivileged_port_start", "80");
+	if (setuid(NOBODY))
+		broken("setuid: %m");
+	said("port 79", bind_to(user_end("id"), "0.0.0.0", 79));
+	said("port 80", bind_to(user_end("id"), "0.0.0.0", 80));
+}
+
 CASE(bind_v6only_default, ALL)
 {
 	enter_namespace();
