@@ -53,7 +53,7 @@ static void show(struct rdma_cm_id *id)
 		if (!hawser_get_option(id, setting->option, &value))
 			printf("%s=%u\n", setting->name, value);
 	if (!hawser_query_path(id, &path))
-		printf("flow-label=%u\n", ntohl(path.path.flowlabel_hoplimit) >> 8);
+		printf("flow-label=%u\n", ntohl(path.path.flowlabel_hoplimit) >> 8 & 0xfffff);
 }
 
 int main(int argc, char **argv)
