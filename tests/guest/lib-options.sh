@@ -15,6 +15,7 @@ cable_siw() {
 		address add 10.77.0.1/24 dev near
 		address add fd77::1/64 dev near nodad
 		link set near up
+		neighbour add 10.77.0.9 dev near lladdr 02:00:00:00:00:09
 	EOF
 	must ip -n far -batch - <<-EOF
 		address add 10.77.0.2/24 dev far

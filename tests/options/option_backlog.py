@@ -9,9 +9,11 @@ from option_id import (
     IWARP,
     PACKET_LIFETIME,
     PENDING,
+    PS_UDP,
     REACT,
     RESPONSE_TIMEOUT_MS,
     RETRIES,
+    UD,
     UNLIMITED,
     Address,
     Id,
@@ -124,6 +126,17 @@ def the_peer_gives_up_when_its_retries_are_spent() -> None:
     call(place, {RESPONSE_TIMEOUT_MS: 16, RETRIES: 2, PACKET_LIFETIME: 8}).expect(
         "UNREACHABLE", -errno.ETIMEDOUT)
     equal((len(wire.mads(REQ)), wire.mads(MRA), listener.has_event()), (3, [], False))
+
+
+@case(IB_CM)
+def a_datagram_lookup_is_refused() -> None:
+    place = new_place()
+    with far():
+        listener = Id({BACKLOG: 0}, PS_UDP, UD).bind(place).listen()
+    Id(None, PS_UDP, UD).resolve(place).connect().expect("UNREACHABLE", 2)
+    listener.set(BACKLOG, 1)
+    Id(None, PS_UDP, UD).resolve(place).connect()
+    listener.request()
 
 
 @case(ALL)

@@ -80,6 +80,17 @@ def root_of_a_container_is_privileged_only_in_its_own_network() -> None:
 
 
 @case("rxe")
+def root_of_a_container_cannot_exceed_the_backlogs_of_the_host() -> None:
+    def contained() -> None:
+        unshare(CLONE_NEWUSER | CLONE_NEWNET)
+        for path, value in list(SYSCTLS.items())[2:]:
+            fails("EINVAL", write, path, value + 1)
+            write(path, value - 1)
+
+    in_child(contained)
+
+
+@case("rxe")
 def a_new_namespace_starts_from_the_initial_one_and_then_is_its_own() -> None:
     def contained() -> None:
         unshare(CLONE_NEWNET)

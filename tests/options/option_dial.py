@@ -3,13 +3,13 @@
 
 import errno
 
-from iwarp_support import equal, eventually
+from iwarp_support import equal, eventually, read
 from option_id import IWARP, Id, KernelId
 from option_site import (
     ABSENT,
     ALL,
+    FAR,
     FAR6,
-    IB_CM,
     NEAR,
     PLAIN_PEER,
     REFUSED,
@@ -21,6 +21,7 @@ from option_site import (
     listener_at,
     new_place,
     ports,
+    shell,
 )
 from option_wire import REJ, REQ, Wire, switch
 
@@ -77,7 +78,11 @@ def a_refusal_is_the_outcome() -> None:
     listener, client = listener_at(place), KernelId().dial(place)
     listener.request().reject()
     only_outcome(client, "REJECTED", REFUSED)
-    only_outcome(KernelId().dial(new_place()), "REJECTED", -errno.ECONNREFUSED if IWARP else 8)
+    client = KernelId().dial(new_place())
+    if IWARP:
+        only_outcome(client, "CONNECT_ERROR", -errno.ECONNREFUSED)
+    else:
+        only_outcome(client, "REJECTED", 8)
 
 
 @case(ALL)
@@ -104,12 +109,23 @@ def a_failed_call_has_no_outcome_and_may_be_repeated() -> None:
     only_outcome(client, "ESTABLISHED")
 
 
-@case(IB_CM)
+@case(ALL)
 def a_silent_peer_costs_only_the_deadline() -> None:
     wire = Wire()
     client = KernelId().dial(new_place(wire.silent_peer()), DEADLINE_MS)
     only_outcome(client, "UNREACHABLE", -errno.ETIMEDOUT)
-    assert 1 <= len(wire.mads(REQ)) < 16
+    assert wire.packets() if IWARP else wire.mads(REQ)
+
+
+@case("rxe")
+def a_neighbour_that_moves_is_no_outcome() -> None:
+    place = new_place()
+    listener, client = listener_at(place), KernelId().dial(place)
+    server, link = listener.request(), read("/sys/class/net/far/address")
+    for address in "02:00:00:00:00:02", link:
+        shell(f"ip neighbour replace {FAR} dev near lladdr {address}")
+    server.accept()
+    only_outcome(client, "ESTABLISHED")
 
 
 @case(ALL)

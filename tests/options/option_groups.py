@@ -58,10 +58,10 @@ def spread(members: list[Id], place: Address, count: int) -> list[int]:
 
 
 @case(ALL)
-def members_take_turns() -> None:
+def members_take_turns(kind: type[Id]) -> None:
     for ip in FAR, "0.0.0.0":
         place = new_place()
-        members = [member((ip, place[1]), kind) for kind in (Id, KernelId, Id)]
+        members = [member((ip, place[1]), kind) for _ in range(3)]
         equal(spread(members, place, 6), [2, 2, 2])
 
 
@@ -95,13 +95,13 @@ def the_port_outlives_its_first_member(kind: type[Id]) -> None:
 
 
 @case(ALL)
-def unread_requests_move_to_the_member_that_stays(kind: type[Id]) -> None:
+def unread_requests_move_to_the_member_that_stays() -> None:
     for leave in Id.destroy, lambda id: id.file.close():
         place = new_place()
         old = member(place)
         clients = {name: call(place, data=name) for name in (b"one", b"two")}
         eventually(lambda old=old: old.get(PENDING) == 2)
-        new = member(place, kind, {BACKLOG: 4})
+        new = member(place, Id, {BACKLOG: 4})
         leave(old)
         for _ in range(2):
             server = new.request()
@@ -136,13 +136,14 @@ def a_request_moves_even_to_a_member_that_is_full() -> None:
 
 
 @case(IB_CM)
-def a_request_whose_client_has_gone_does_not_count_after_moving() -> None:
+def a_request_whose_client_has_gone_does_not_move() -> None:
     place = new_place()
     old, client = member(place, Id, {BACKLOG: 1}), call(place)
     eventually(old.has_event)
     client.destroy()
-    eventually(lambda: old.get(PENDING) == 0)
-    new = member(place, KernelId, {BACKLOG: 1})
+    # Once this has been there and back, the server knows.
+    is_refused(Id().resolve(new_place()))
+    new = member(place, Id, {BACKLOG: 1})
     old.destroy()
     client = call(place, data=b"live")
     server = new.request()
@@ -156,6 +157,7 @@ def only_the_like_may_join() -> None:
     member(place)
     fails("EADDRINUSE", listener_at, place)
     fails("EADDRINUSE", listener_at, place, Id, {REUSEADDR: 1})
+    fails("EADDRINUSE", member, place, KernelId)
     fails("EADDRNOTAVAIL", member, ("0.0.0.0", place[1]))
     with far():
         in_child(lambda: fails("EADDRINUSE", Id({REUSEPORT: 1}).bind, place), NOBODY)

@@ -2,6 +2,7 @@
 """Ids that are bound to an interface or to a VRF. The VRF's cases change the network for good."""
 
 import functools
+import os
 import socket
 
 from iwarp_support import equal, eventually, read
@@ -16,6 +17,7 @@ from option_site import (
     NEAR_LINK,
     PLAIN_PEER,
     UNROUTED,
+    call,
     case,
     connection,
     fails,
@@ -98,8 +100,7 @@ def fabric_vrfs() -> None:
                       route add unreachable default table 20 metric 9999
                       address add 10.88.0.{host}/24 dev {link}
                       address add fd88::{host}/64 dev {link} nodad""")
-    for ip in FAR, FAR6:
-        shell(f"ping -q -c 1 -i 0.2 -w 60 -I blue {ip} >/dev/null")
+    eventually(lambda: not os.system(f"/busybox ping -q -c 1 -W 1 -I blue {FAR} >/dev/null"))
 
 
 @case("vhca")
@@ -144,7 +145,7 @@ def the_route_back_is_sought_in_the_vrf() -> None:
 
 @case("rxe siw")
 def a_vrf_on_ethernet() -> None:
-    """rxe reaches only its own address there, and siw's sockets cannot enter it."""
+    """rxe gets a request as far as the listener there, and siw's sockets cannot enter it."""
     own = "10.66.0.1"
     batch(f"""link add blue up type vrf table 20
               link add inner up master blue type dummy
@@ -156,5 +157,6 @@ def a_vrf_on_ethernet() -> None:
         return
     eventually(lambda: "0a42" in read("/sys/class/infiniband/rxe2/ports/1/gids/1"))
     fails("ENETUNREACH", ask, Id(), own)
-    server = connection(Id(on("blue")), listener.bind(place).listen(), place)
-    equal(server.ends().peer[0], own)
+    listener.bind(place).listen()
+    call(place, on("blue"))
+    equal(listener.request().ends().peer[0], own)

@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """127.0.0.1 and ::1 reach this host and namespace, and only these reach them."""
 
-import errno
 import os
 import socket
 import struct
 
 from iwarp_support import equal, eventually
-from option_id import PS_IB, PS_TCP, PS_UDP, RC, RESOLVE, UD, Id, KernelId
+from option_id import PS_IB, PS_TCP, PS_UDP, RC, UD, Id, KernelId
 from option_site import (
     ALL,
     FAR,
@@ -17,13 +16,14 @@ from option_site import (
     call,
     case,
     connection,
+    fails,
     far,
     is_refused,
     listener_at,
     new_place,
     ports,
 )
-from option_wire import MAD_HEADER, REJ, REQ, Wire, switch
+from option_wire import MAD_HEADER, REJ, REQ, Wire, send_by_umad, switch
 
 LOOPBACK, AF_IB = "127.0.0.1", 27
 # Offsets in a REQ.
@@ -60,6 +60,14 @@ def the_client_may_bind_first_or_dial() -> None:
     client = KernelId().dial(place)
     listener.request().accept()
     client.expect("ESTABLISHED")
+
+
+@case(ALL)
+def the_client_may_have_an_address_of_an_interface() -> None:
+    for listen in LOOPBACK, "0.0.0.0":
+        place, source = new_place(LOOPBACK), new_place(NEAR)
+        server = connection(Id().bind(source), Id().bind((listen, place[1])).listen(), place)
+        equal(server.ends()[2:], (place, source))
 
 
 @case(ALL)
@@ -141,14 +149,13 @@ def the_communication_id_and_the_psn_must_both_match() -> None:
     """The true request is lost, and a copy comes from another port."""
     for field in COMM_ID, PSN, None:
         place, wire = new_place(LOOPBACK), Wire()
-        listener = listener_at(place)
-        with far():
-            client = Id().resolve(place)
-            equal(client.ends().device, Id().bind((FAR, 0)).ends().device)
+        listener, client = Id().bind(place).listen(), Id().resolve(place)
+        equal(client.ends().device, Id().bind((NEAR, 0)).ends().device)
         switch(drop=1)
         client.connect()
         true = eventually(lambda wire=wire: wire.mads(REQ))[0]
-        wire.inject(true if field is None else patched(true, {field: bytes([true[field] ^ 1])}))
+        send_by_umad(patched(true, {field: bytes([true[field] ^ 1])} if field else {}),
+                     "vhca1", "vhca0")
         if field is None:
             listener.request()
         else:
@@ -181,5 +188,4 @@ def a_program_cannot_write_its_own_header_from_another_namespace() -> None:
 @case("iwtest")
 def an_offload_device_cannot() -> None:
     for ip in LOOPBACK, "::1":
-        client = Id()
-        client.tell(RESOLVE, client.target(new_place(ip))).expect("ADDR_ERROR", -errno.EOPNOTSUPP)
+        fails("EOPNOTSUPP", Id().resolve, new_place(ip))

@@ -12,11 +12,10 @@ from option_site import CASES
 def main() -> bool:
     failed = False
     for item in sys.argv[1:]:
-        CASES.clear()
-        __import__(f"option_{item}")
+        module = __import__(f"option_{item}")
         for name, function, arguments in CASES:
             title = f"{item}: {name}"
-            if os.environ.get("CASES", "") not in title:
+            if function.__module__ != module.__name__ or os.environ["CASES"] not in title:
                 continue
             try:
                 # siw cannot destroy a QP that an id still uses.

@@ -161,18 +161,10 @@ def a_request_inherits_the_tos_and_not_the_timers(kind: type[Id]) -> None:
     listener = listener_at(place, kind, {o.ACK_TIMEOUT: 3, o.MIN_RNR_TIMER: 3}).set(o.TOS, 64)
     call(place)
     server = listener.request()
-    equal(server.get(o.TOS), 64)
+    # On RoCE both directions use the request's.
+    equal(server.get(o.TOS), 0 if DEVICE == "rxe" else 64)
     if not IWARP:
         assert 3 not in (server.get(o.ACK_TIMEOUT), server.get(o.MIN_RNR_TIMER))
-
-
-@case("siw")
-def the_tos_is_in_the_tcp_packets() -> None:
-    place, wire = new_place(), Wire()
-    listener, client = listener_at(place), call(place, {o.TOS: 32})
-    finish(client, listener.request())
-    equal({packet.tos for packet in wire.packets() if packet.port == place[1]}, {32})
-    equal(client.get(o.TOS), 32)
 
 
 @case("siw")

@@ -92,7 +92,7 @@ class Wire:
 
     def silent_peer(self) -> str:
         """An address that resolves, and never answers a request."""
-        if DEVICE == "rxe":
+        if DEVICE != "vhca":
             return "10.77.0.9"
         switch(drop=1000)
         return FAR
@@ -100,7 +100,7 @@ class Wire:
     def inject(self, mad: bytes) -> None:
         """Send a management packet to FAR's port from NEAR's, past the connection manager."""
         if DEVICE == "vhca":
-            send_by_umad(mad)
+            send_by_umad(mad, "vhca0", "vhca1")
         else:
             address = bytes.fromhex(read("/sys/class/net/far/address").replace(":", ""))
             self.tap.sendto(roce_packet(mad), (NEAR_LINK, 0x800, 0, 0, address))
@@ -121,11 +121,10 @@ def roce_packet(mad: bytes) -> bytes:
     return headers(0, 64, checksum, 0, 0) + mad + struct.pack("<I", crc)
 
 
-def send_by_umad(mad: bytes) -> None:
-    name = os.listdir("/sys/class/infiniband_mad")
-    umad = next(n for n in name if n.startswith("umad") and
-                read(f"/sys/class/infiniband_mad/{n}/ibdev") == "vhca0")
-    lid = int(read("/sys/class/infiniband/vhca1/ports/1/lid"), 0)
+def send_by_umad(mad: bytes, sender: str, target: str) -> None:
+    umad = next(name for name in os.listdir("/sys/class/infiniband_mad") if name.startswith("umad")
+                and read(f"/sys/class/infiniband_mad/{name}/ibdev") == sender)
+    lid = int(read(f"/sys/class/infiniband/{target}/ports/1/lid"), 0)
     with open(f"/dev/infiniband/{umad}", "r+b", buffering=0) as file:
         fcntl.ioctl(file, UMAD_ENABLE_PKEY)
         agent = fcntl.ioctl(file, UMAD_REGISTER, struct.pack("20xB7x", 1))[:4]

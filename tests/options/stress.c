@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * option_stress ADDRESS SECONDS SEED: the members of one group come, go and change
- * their backlogs, under clients that give up at random moments. One member stays
- * throughout, so the port never lacks a listener.
+ * option_stress ADDRESS SECONDS SEED: the members of a program's group and of a kernel
+ * consumer's come, go and change their backlogs, under clients that give up at random
+ * moments. One member of each stays throughout, so no port ever lacks a listener.
  *
  * For InfiniBand and RoCE, where an id needs no QP.
  */
@@ -22,7 +22,7 @@
 #define PORT		7600
 #define ANCHOR_BACKLOG	2
 
-static union ucm_addr server_addr;
+static union ucm_addr server_addr[2];	/* the second is the kernel group's */
 static atomic_bool clients_stop, members_stop;
 static atomic_uint qp_numbers = 0x200000;
 static __thread unsigned int seed;
@@ -70,7 +70,7 @@ static struct ucm_id join(bool kernel, __u32 backlog)
 
 	set(id, HAWSER_OPT_REUSEPORT, 1);
 	set(id, HAWSER_OPT_BACKLOG, backlog);
-	must(ucm_bind(id, &server_addr));
+	must(ucm_bind(id, &server_addr[kernel]));
 	must(ucm_listen(id, 16));
 	joined++;
 	return id;
@@ -162,7 +162,7 @@ static void *program(void *arg)
 		struct ucm_id id = eager_client(false);
 		struct puppet_event event;
 
-		must(ucm_resolve_addr(id, NULL, &server_addr, PATIENCE_MS));
+		must(ucm_resolve_addr(id, NULL, &server_addr[!pick(3)], PATIENCE_MS));
 		must(next_event(id.fd, PATIENCE_MS));
 		must(ucm_resolve_route(id, PATIENCE_MS));
 		must(next_event(id.fd, PATIENCE_MS));
@@ -182,7 +182,7 @@ static void *dialler(void *arg)
 	for (seed = (uintptr_t)arg; !clients_stop;) {
 		struct ucm_id id = eager_client(true);
 		struct puppet_dial dial = {
-			.target = { .id = id.handle, .dst_addr = server_addr.storage,
+			.target = { .id = id.handle, .dst_addr = server_addr[!pick(3)].storage,
 				    .timeout_ms = 1 + pick(1 << pick(11)) },
 			.prepare_ms = pick(4) ? 0 : pick(20),
 		};
@@ -210,7 +210,7 @@ static void *dialler(void *arg)
 int main(int argc, char **argv)
 {
 	void *(*const roles[])(void *) = {
-		passing_member, passing_member, program, program, dialler, dialler,
+		passing_member, passing_member, passing_member, program, program, dialler, dialler,
 	};
 	pthread_t threads[ARRAY_SIZE(roles)], anchor_thread;
 	struct ucm_id listener;
@@ -219,9 +219,11 @@ int main(int argc, char **argv)
 
 	if (argc != 4)
 		errx(2, "usage: option_stress ADDRESS SECONDS SEED");
-	server_addr = ucm_ip(argv[1], PORT);
+	server_addr[0] = ucm_ip(argv[1], PORT);
+	server_addr[1] = ucm_ip(argv[1], PORT + 1);
 	seconds = atoi(argv[2]);
 
+	join(true, 0);
 	listener = join(false, ANCHOR_BACKLOG);
 	must(-pthread_create(&anchor_thread, NULL, anchor, &listener));
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
