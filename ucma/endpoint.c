@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Endpoints: their handles, their creation and their end. */
+/* Endpoints: their creation, their owners and their end. */
 #include <linux/cleanup.h>
 #include <linux/memcontrol.h>
 #include <linux/slab.h>
-#include <linux/xarray.h>
 
 #include "ucma.h"
-
-static DEFINE_XARRAY_FLAGS(ucma_endpoints, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 
 /* The lock is held to the end, so that a second caller also waits for it. */
 static void ucma_endpoint_destroy_cm_id(struct ucma_endpoint *endpoint)
@@ -49,8 +46,7 @@ struct ucma_endpoint *ucma_endpoint_alloc(gfp_t gfp)
 	INIT_LIST_HEAD(&endpoint->unread);
 	INIT_WORK(&endpoint->removal_work, ucma_endpoint_removal_work);
 
-	/* librdmacm keeps handles in an int. */
-	if (xa_alloc(&ucma_endpoints, &endpoint->handle, endpoint, xa_limit_31b, gfp)) {
+	if (ucma_handle_assign(endpoint)) {
 		kfree(endpoint);
 		return NULL;
 	}
@@ -87,7 +83,7 @@ void ucma_endpoint_destroy(struct ucma_endpoint *endpoint)
 		ucma_event_bequeath(event);
 	list_for_each_entry_safe(membership, next_membership, &endpoint->memberships, endpoint_link)
 		ucma_membership_free(membership);
-	xa_erase(&ucma_endpoints, endpoint->handle);
+	ucma_handle_release(endpoint->handle);
 	ucma_endpoint_put(endpoint);
 }
 
@@ -104,7 +100,7 @@ int ucma_endpoint_check_owner(const struct ucma_endpoint *endpoint,
 
 static struct ucma_endpoint *ucma_endpoint_lookup(struct ucma_channel *channel, u32 handle)
 {
-	struct ucma_endpoint *endpoint = xa_load(&ucma_endpoints, handle);
+	struct ucma_endpoint *endpoint = ucma_handle_lookup(handle);
 	int err = endpoint ? ucma_endpoint_check_owner(endpoint, channel) : -ENOENT;
 
 	return err ? ERR_PTR(err) : endpoint;

@@ -119,6 +119,7 @@ static void __exit ucma_module_exit(void)
 	misc_deregister(&ucma_device);
 	unregister_pernet_subsys(&ucma_net_ops);
 	destroy_workqueue(ucma_removal_wq);
+	ucma_handles_exit();
 }
 
 module_init(ucma_module_init);

@@ -210,6 +210,12 @@ void ucma_endpoint_device_removed(struct ucma_endpoint *endpoint);
 int ucma_cmd_create(struct ucma_call *call);
 int ucma_cmd_destroy(struct ucma_call *call);
 
+/* handle.c */
+int ucma_handle_assign(struct ucma_endpoint *endpoint);
+void ucma_handle_release(u32 handle);
+struct ucma_endpoint *ucma_handle_lookup(u32 handle);
+void ucma_handles_exit(void);
+
 /* event.c */
 int ucma_event_handle(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event);
 void ucma_event_drop(struct ucma_event *event);
