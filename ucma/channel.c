@@ -147,7 +147,7 @@ static int ucma_channel_report_next(struct ucma_call *call)
 
 	if (!event)
 		return -EAGAIN;
-	err = ucma_command_reply(call, &event->resp, sizeof(event->resp));
+	err = ucma_event_reply(call, event);
 	if (err)
 		return err;
 

@@ -44,31 +44,59 @@ static void ucma_event_fill_ud(struct rdma_ucm_ud_param *to, struct rdma_ud_para
 							    ud->private_data_len);
 }
 
+/* Most events are of these types, and need a fifth of the memory. */
+static bool ucma_event_is_bare(enum rdma_cm_event_type type)
+{
+	return type == RDMA_CM_EVENT_ADDR_RESOLVED || type == RDMA_CM_EVENT_ROUTE_RESOLVED ||
+	       type == RDMA_CM_EVENT_DISCONNECTED || type == RDMA_CM_EVENT_TIMEWAIT_EXIT;
+}
+
 static struct ucma_event *ucma_event_alloc(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event,
 					   gfp_t gfp)
 {
 	bool multicast = cm_event->event == RDMA_CM_EVENT_MULTICAST_JOIN ||
 			 cm_event->event == RDMA_CM_EVENT_MULTICAST_ERROR;
-	struct ucma_event *event = kzalloc(sizeof(*event), gfp);
+	bool bare = ucma_event_is_bare(cm_event->event);
 	struct rdma_ucm_event_resp *resp;
+	struct ucma_event *event;
 
+	event = kzalloc(struct_size(event, details, bare ? 0 : 1), gfp);
 	if (!event)
 		return NULL;
 
-	resp = &event->resp;
 	event->endpoint = cm_id->context;
 	if (multicast)
 		event->membership = (void *)cm_event->param.ud.private_data;
-	resp->uid = multicast ? event->membership->uid : event->endpoint->uid;
-	resp->id = multicast ? event->membership->handle : event->endpoint->handle;
-	resp->event = cm_event->event;
-	resp->status = cm_event->status;
+	event->uid = multicast ? event->membership->uid : event->endpoint->uid;
+	event->handle = multicast ? event->membership->handle : event->endpoint->handle;
+	event->type = cm_event->event;
+	event->status = cm_event->status;
+	if (bare)
+		return event;
+
+	event->has_details = true;
+	resp = event->details;
 	resp->ece = cm_event->ece;
 	if (cm_id->qp_type == IB_QPT_UD)
 		ucma_event_fill_ud(&resp->param.ud, &cm_event->param.ud, cm_id->device, multicast);
 	else
 		ucma_event_fill_conn(&resp->param.conn, &cm_event->param.conn);
 	return event;
+}
+
+int ucma_event_reply(const struct ucma_call *call, const struct ucma_event *event)
+{
+	struct rdma_ucm_event_resp resp __uninitialized;
+
+	if (event->has_details)
+		resp = event->details[0];
+	else
+		memset(&resp, 0, sizeof(resp));
+	resp.uid = event->uid;
+	resp.id = event->handle;
+	resp.event = event->type;
+	resp.status = event->status;
+	return ucma_command_reply(call, &resp, sizeof(resp));
 }
 
 /* Frees an event that will not be read, with the endpoint that a request brought. */
@@ -84,7 +112,7 @@ static void ucma_event_inherit(struct rdma_cm_id *heir, void *context)
 	struct ucma_event *event = context;
 
 	event->endpoint = heir->context;
-	event->resp.uid = event->endpoint->uid;
+	event->uid = event->endpoint->uid;
 	ucma_channel_post(event);
 }
 
@@ -124,7 +152,7 @@ static int ucma_event_request(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm
 	newcomer->cm_id = cm_id;
 	cm_id->context = newcomer;
 	event->newcomer = newcomer;
-	event->resp.id = newcomer->handle;
+	event->handle = newcomer->handle;
 	ucma_channel_post(event);
 	return 0;
 }
@@ -175,7 +203,7 @@ int ucma_cmd_write_event(struct ucma_call *call)
 	if (!event)
 		return ucma_refuse(call, -ENOMEM);
 
-	memcpy(&event->resp.param, &args->param.arg, sizeof(args->param.arg));
+	memcpy(&event->details->param, &args->param.arg, sizeof(args->param.arg));
 	if (ucma_channel_post(event))
 		return 0;
 

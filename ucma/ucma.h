@@ -100,7 +100,12 @@ struct ucma_event {
 	struct ucma_endpoint *endpoint;		/* for a request, the listener */
 	struct ucma_membership *membership;	/* multicast events only */
 	struct ucma_endpoint *newcomer;		/* requests only */
-	struct rdma_ucm_event_resp resp;
+	u64 uid;
+	u32 handle;
+	u32 type;
+	int status;
+	bool has_details;
+	struct rdma_ucm_event_resp details[];	/* only its param and ece */
 };
 
 /* A primary and an alternate */
@@ -218,6 +223,7 @@ void ucma_handles_exit(void);
 
 /* event.c */
 int ucma_event_handle(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event);
+int ucma_event_reply(const struct ucma_call *call, const struct ucma_event *event);
 void ucma_event_drop(struct ucma_event *event);
 void ucma_event_bequeath(struct ucma_event *event);
 int ucma_cmd_write_event(struct ucma_call *call);
