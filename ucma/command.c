@@ -180,16 +180,6 @@ static const struct ucma_command ucma_commands[] = {
 	},
 };
 
-/* Copies out as much of a reply as the program has room for. */
-int ucma_command_reply(const struct ucma_call *call, const void *reply, size_t len)
-{
-	/* A fault can last for ever, and device removal needs this lock. */
-	if (call->endpoint)
-		lockdep_assert_not_held(&call->endpoint->sem);
-
-	return copy_to_user(call->response, reply, min(len, call->room)) ? -EFAULT : 0;
-}
-
 static int ucma_command_run_live(const struct ucma_command *command, struct ucma_call *call)
 {
 	int err;
@@ -264,7 +254,8 @@ static int ucma_command_read_args(const struct ucma_command *command, struct ucm
 		return -ENOSPC;
 	if (copy_from_user(in, args, take))
 		return -EFAULT;
-	memset(in + take, 0, command->in_size - take);
+	if (take < command->in_size)
+		memset(in + take, 0, command->in_size - take);
 
 	if (command->replies) {
 		const u64 *response = in + command->response_at;
@@ -305,9 +296,10 @@ static int ucma_command_dispatch(struct ucma_call *call, struct rdma_ucm_cmd_hdr
 ssize_t ucma_command_write(struct file *file, const char __user *buf, size_t len, loff_t *pos)
 {
 	struct rdma_ucm_cmd_hdr hdr = {};
-	struct ucma_call call;
+	struct ucma_call call __uninitialized;
 	int err;
 
+	/* The unions are most of it, and a command fills what it uses of them. */
 	memset(&call, 0, offsetof(struct ucma_call, in));
 	call.file = file;
 	call.channel = file->private_data;

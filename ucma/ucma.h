@@ -45,6 +45,7 @@
 #include <linux/mutex.h>
 #include <linux/rwsem.h>
 #include <linux/spinlock.h>
+#include <linux/uaccess.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
@@ -185,13 +186,28 @@ static inline int ucma_refuse(struct ucma_call *call, int err)
 	return err;
 }
 
+/*
+ * Copies out as much of a reply as the program has room for. Inline, so that
+ * the compiler can check a constant length, and nothing need at run time.
+ */
+static __always_inline int ucma_command_reply(const struct ucma_call *call, const void *reply,
+					      size_t len)
+{
+	/* A fault can last for ever, and device removal needs this lock. */
+	if (call->endpoint)
+		lockdep_assert_not_held(&call->endpoint->sem);
+
+	if (unlikely(call->room < len))
+		return copy_to_user(call->response, reply, call->room) ? -EFAULT : 0;
+	return copy_to_user(call->response, reply, len) ? -EFAULT : 0;
+}
+
 /* main.c */
 int ucma_max_backlog(const struct net *net);
 extern struct workqueue_struct *ucma_removal_wq;
 
 /* command.c */
 ssize_t ucma_command_write(struct file *file, const char __user *buf, size_t len, loff_t *pos);
-int ucma_command_reply(const struct ucma_call *call, const void *reply, size_t len);
 
 /* channel.c */
 extern const struct file_operations ucma_channel_fops;
