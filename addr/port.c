@@ -43,6 +43,18 @@ static const struct ib_gid_attr *port_iwarp_gid(struct ib_device *device, u32 po
 	return NULL;
 }
 
+/*
+ * ib_core gives a RoCE port the GIDs of its own interface and of those above it.
+ * To look for any other, it would read through the whole table.
+ */
+static bool port_may_have_gids_of(struct ib_device *device, u32 port, struct net_device *netdev)
+{
+	struct net_device *own = rcu_dereference(device->port_data[port].netdev);
+
+	return own == netdev || !own || device->ops.get_netdev ||
+	       netdev_has_upper_dev_all_rcu(own, netdev);
+}
+
 const struct ib_gid_attr *addr_port_gid(struct ib_device *device, u32 port,
 					enum ib_gid_type roce_mode,
 					const union saddr *src,
@@ -64,7 +76,8 @@ const struct ib_gid_attr *addr_port_gid(struct ib_device *device, u32 port,
 
 	rcu_read_lock();
 	netdev = dev_get_by_index_rcu(link->net, link->bound_dev_if);
-	if (netdev && rdma_protocol_roce(device, port))
+	if (netdev && rdma_protocol_roce(device, port) &&
+	    port_may_have_gids_of(device, port, netdev))
 		attr = port_find_gid(device, port, &host, roce_mode, netdev);
 	else if (netdev && rdma_protocol_iwarp(device, port))
 		attr = port_iwarp_gid(device, port, netdev);
