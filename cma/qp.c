@@ -57,9 +57,6 @@ static int qp_move(struct cma_endpoint *ep, struct ib_qp *qp,
 	struct ib_qp_attr attr = { .qp_state = state };
 	int mask, err;
 
-	if (!qp)
-		return 0;
-
 	err = qp_read_attr(ep, &attr, &mask);
 	if (err)
 		return err;
@@ -74,13 +71,15 @@ static int qp_move(struct cma_endpoint *ep, struct ib_qp *qp,
 /* By way of INIT again, because the access rights are only now known. */
 int cma_qp_to_rtr(struct cma_endpoint *ep, const struct rdma_conn_param *param)
 {
+	if (!ep->id.qp)
+		return 0;
 	return qp_move(ep, ep->id.qp, IB_QPS_INIT, NULL) ?:
 	       qp_move(ep, ep->id.qp, IB_QPS_RTR, param);
 }
 
 int cma_qp_to_rts(struct cma_endpoint *ep, const struct rdma_conn_param *param)
 {
-	return qp_move(ep, ep->id.qp, IB_QPS_RTS, param);
+	return ep->id.qp ? qp_move(ep, ep->id.qp, IB_QPS_RTS, param) : 0;
 }
 
 static int qp_force(struct cma_endpoint *ep, struct ib_qp *qp, enum ib_qp_state state, int mask)

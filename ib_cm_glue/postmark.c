@@ -14,6 +14,7 @@ static const struct rhashtable_params postmark_params = {
 	.head_offset = offsetof(struct cma_endpoint, postmark.node),
 	.key_offset = offsetof(struct cma_endpoint, postmark.comm_id),
 	.key_len = sizeof(__be32),
+	.min_size = 256,	/* or each burst of connections resizes it */
 	.automatic_shrinking = true,
 };
 
