@@ -86,7 +86,7 @@ def main() -> int:
     samples.save(directory / "samples.json")
     (directory / "table").write_text(result + "\n")
     (directory / "profiles").write_text(
-        "".join(profile.report(row, samples, 200) for row in chosen))
+        "".join(profile.report(row, samples, 1000) for row in chosen))
     (options.plot or directory / "cost.svg").write_text(plot.render(samples))
     if options.profile:
         print("".join(profile.report(row, samples, options.profile) for row in chosen), end="")

@@ -9,6 +9,19 @@ from .rows import Growth, Row
 from .samples import Samples
 
 KERNEL_START = 1 << 63
+# What the core kernel's functions are for, going by their names. The first match counts.
+SUBJECTS = {
+    "XArrays": r"^(__)?xas?_|radix_tree",
+    "routes": r"^(__)?(fib|ip_route|ip_dev|mkroute|rt_|dst_|neigh|ipv4_|inet_|dev_get|find_exc)",
+    "system calls": r"(?i)syscall|sys_call|sysret|_write$|file_perm|fdget|rw_verify|to_user_mode|"
+                    r"fpregs",
+    "user copies": r"copy_(to|from)_user|rep_movs|check_(\w+_)?object|virt_addr_valid",
+    "clock": r"sched_clock|local_clock",
+    "locks": r"(?<![bc])lock|cond_resched|rcu_all_qs|^(up|down)_(read|write)",
+    "memory": r"slab|alloc|free|_page|^mem(set|cpy)|rcu|rmqueue|pcp|setup_object",
+    "scheduler": r"sched|load_avg|psi_|switch|curr|eevdf|entit|vruntime|task|wake|work|_rq|"
+                 r"kick_pool|pwq|cpuacct|cgroup|_dl_|dl_server|^rb_|^__rb_|delta|preempt",
+}
 Blocks = list[tuple[int, int]]
 
 
@@ -38,6 +51,14 @@ class Symbols:
         return Counter({name: round(count / operations) for name, count in total.items()})
 
 
+def subject(function: str) -> str:
+    name, module = function.split()
+    if module != "[kernel]":
+        return module[1:-1]
+    return next((title for title, pattern in SUBJECTS.items() if re.search(pattern, name)),
+                "other kernel")
+
+
 def report(row: Row, samples: Samples, length: int) -> str:
     """Our instructions for each operation, less those of the row's base."""
     if isinstance(row, Growth) or row.window not in samples.profiles:
@@ -45,11 +66,11 @@ def report(row: Row, samples: Samples, length: int) -> str:
     functions = samples.profiles[row.window].copy()
     if row.base:
         functions.subtract(samples.profiles[row.base])
-    modules: Counter[str] = Counter()
+    subjects: Counter[str] = Counter()
     for name, count in functions.items():
-        modules[name.split()[1]] += count
+        subjects[subject(name)] += count
     ranked = sorted(functions.items(), key=lambda entry: -abs(entry[1]))[:length]
     return "\n".join([
         f"{row.name}: {functions.total()} instructions",
-        "  " + ", ".join(f"{name[1:-1]} {count}" for name, count in modules.most_common() if count),
+        "  " + ", ".join(f"{name} {count}" for name, count in subjects.most_common() if count),
         *(f"{count:10}  {name}" for name, count in ranked if count), "", ""])
