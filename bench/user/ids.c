@@ -151,6 +151,7 @@ static struct rdma_cm_id *id_bound(struct rdma_event_channel *channel, int port)
 void load_bind(char **words)
 {
 	struct rdma_event_channel *channel = channel_new();
+	long before = meter_kernel_bytes();
 	int taken = 0;
 
 	for (; *words; words++) {
@@ -163,4 +164,5 @@ void load_bind(char **words)
 			must(!rdma_destroy_id(id_bound(channel, 0)));
 		meter_close("bind", taken, BINDS, 0);
 	}
+	meter_value("bind-bytes", 0, (double)(meter_kernel_bytes() - before) / taken);
 }
