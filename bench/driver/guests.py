@@ -15,7 +15,7 @@ from . import profile
 from .samples import CLOCK, COUNT, WALL, Samples
 
 PARTS = ("bench", "siw")
-TIME_LIMIT = 1800
+TIME_LIMIT = 3600
 
 
 @dataclass
