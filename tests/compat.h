@@ -17,11 +17,13 @@
 #define create_cq_udata ib_udata
 #endif
 
-static inline struct ib_mr *no_user_mr(struct ib_pd *pd, u64 start, u64 len, u64 iova, int access,
 #ifdef HAVE_REG_MR_DMAH
-				       struct ib_dmah *dmah,
-#endif
+static inline struct ib_mr *no_user_mr(struct ib_pd *pd, u64 start, u64 len, u64 iova, int access,
+				       struct ib_dmah *dmah, struct ib_udata *udata)
+#else
+static inline struct ib_mr *no_user_mr(struct ib_pd *pd, u64 start, u64 len, u64 iova, int access,
 				       struct ib_udata *udata)
+#endif
 {
 	return ERR_PTR(-EOPNOTSUPP);
 }

@@ -126,7 +126,7 @@ void *probe = rdma_resolve_ib_service;
 #ifdef PROBE_CREATE_CQ_BUNDLE
 #include <rdma/ib_verbs.h>
 
-int probe(struct ib_device_ops *ops, struct uverbs_attr_bundle *bundle)
+int probe(const struct ib_device_ops *ops, struct uverbs_attr_bundle *bundle)
 {
 	return ops->create_cq(NULL, NULL, bundle);
 }
@@ -136,7 +136,7 @@ int probe(struct ib_device_ops *ops, struct uverbs_attr_bundle *bundle)
 #ifdef PROBE_REG_MR_DMAH
 #include <rdma/ib_verbs.h>
 
-void *probe(struct ib_device_ops *ops, struct ib_dmah *dmah)
+void *probe(const struct ib_device_ops *ops, struct ib_dmah *dmah)
 {
 	return ops->reg_user_mr(NULL, 0, 0, 0, 0, dmah, NULL);
 }
