@@ -67,3 +67,14 @@ completes "listening" list state li
 completes "no-route" -j why reason no-ro
 completes "prometheus" stats p
 completes "lo" route 10.0.0.1 interface l
+
+is_watching() { actor <<<"0 command 999" >/dev/null && [[ -s $TMPDIR/watch ]]; }
+
+hawser watch >"$TMPDIR/watch" 2>&1 &
+watcher=$!
+must wait_for is_watching
+must rmmod rdma_ucm rdma_cm
+must wait_for has_ended $watcher
+wait $watcher
+check_eq "watch ends when the module goes" "4 hawser: rdma_cm was unloaded" \
+	"$? $(tail -n 1 "$TMPDIR/watch")"

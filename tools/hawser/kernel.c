@@ -128,6 +128,29 @@ void kernel_dump(enum hawser_command command, record_reader *reader, void *conte
 	kernel_check(netlink_talk(genl, request, deliver, &delivery));
 }
 
+static void kernel_join(uint32_t group)
+{
+	if (mnl_socket_setsockopt(genl, NETLINK_ADD_MEMBERSHIP, &group, sizeof(group)))
+		kernel_check(-errno);
+}
+
+/* Were the module loaded again, we would no longer be in its group. */
+static void deliver_unless_unloaded(const struct nlmsghdr *message, void *context)
+{
+	const struct genlmsghdr *header = mnl_nlmsg_get_payload(message);
+	const struct nlattr *attr;
+
+	if (message->nlmsg_type != GENL_ID_CTRL) {
+		deliver(message, context);
+		return;
+	}
+	mnl_attr_for_each(attr, message, GENL_HDRLEN)
+		if (header->cmd == CTRL_CMD_DELFAMILY &&
+		    mnl_attr_get_type(attr) == CTRL_ATTR_FAMILY_ID &&
+		    mnl_attr_get_u16(attr) == family)
+			errx(EXIT_NOT_LOADED, "rdma_cm was unloaded");
+}
+
 void kernel_monitor(record_reader *reader, void *context)
 {
 	struct delivery delivery = { reader, context };
@@ -137,12 +160,12 @@ void kernel_monitor(record_reader *reader, void *context)
 	fd = mnl_socket_get_fd(genl);
 	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)))
 		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
-	if (mnl_socket_setsockopt(genl, NETLINK_ADD_MEMBERSHIP, &monitor_group,
-				  sizeof(monitor_group)))
-		kernel_check(-errno);
+	/* The controller's group has the number of its family. */
+	kernel_join(GENL_ID_CTRL);
+	kernel_join(monitor_group);
 
 	for (;;) {
-		int status = netlink_talk(genl, NULL, deliver, &delivery);
+		int status = netlink_talk(genl, NULL, deliver_unless_unloaded, &delivery);
 
 		if (status == -ENOBUFS)
 			warnx("events came faster than they were read, and some were lost");
