@@ -42,6 +42,19 @@ check_eq "one reason has at most 32 entries" 32 "$(entries reason address-not-lo
 check "which are the newest, in order" prints "*10.44.0.69:*10.44.0.100:*" why port 7102
 check "a rarer failure outlives the flood, and its id" prints "*no-route*" why port 7101
 
+# Nine reasons, each from 32 programs.
+act "4 new, bind $ADDR4 7103"
+for name in {1..32}; do
+	act "0 name p$name"
+	for line in "bind 10.44.0.1 1" "bind fe80::1 0" "bind-scope 999" "bind $ADDR4 7103" \
+		"resolve 10.55.0.1 1" "command 999" "bind $ADDR4 0, resolve ::1 1" connect \
+		"resolve $ADDR4 1, route, connect 99"; do
+		must not acts ok "2 close, new, $line" >/dev/null
+	done
+done
+check_eq "the ring has at most 256 entries" 256 "$(entries)"
+check "and still has the rarest" prints "*100 times*" why local :7100
+
 must acts EINVAL "x2000 2 command 999"
 must acts EINVAL "x2000 0 route"
 check_eq "the kernel's log has not grown" "" "$(dmesg | tail -n +$(($(wc -l <<<"$log") + 1)))"

@@ -4,7 +4,7 @@
 # Reasons that take a wayward program to provoke, and reading an id's last one.
 #
 # runs: distro ours rxe
-# runs: debug ours rxe
+# full: debug ours rxe
 
 . tests/guest/lib-why.sh
 . tests/guest/lib-ibtest.sh

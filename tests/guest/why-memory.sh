@@ -9,17 +9,18 @@
 
 FAILSLAB=/sys/kernel/debug/failslab
 
-# starved PREPARATION CALL
+# starved PREPARATION CALL [unowned]: some failures come before the command finds its id.
 starved() {
-	local nth failed=0
+	local nth failed=0 before=${COUNTED[no-memory]}
 	for nth in {1..8}; do
 		act "2 close, $1"
 		acts ok "2 starve $nth, $2" >/dev/null
 		[[ $REPLY == ENOMEM ]] || { act "2 starve 0"; continue; }
 		((++failed))
-		acts no-memory "2 reason" || return
+		[[ $3 ]] || acts no-memory "2 reason" || return
 	done
-	((failed))
+	mark
+	((failed && ${COUNTED[no-memory]} >= before + failed)) && [[ $RISEN == " no-memory" ]]
 }
 
 setup_device
@@ -38,4 +39,4 @@ check "in listen" starved new "listen 1"
 check "in resolving an address" starved new "resolve $ADDR4 7000"
 check "in resolving a route" starved "new, resolve $ADDR4 7000, set tos 0" route
 check "in connect" starved "new, resolve $ADDR4 7000, route, set retries 1" connect
-check "in join" starved "new 0x111, bind $ADDR4 0" "join 239.1.2.3 0"
+check "in join" starved "new 0x111, bind $ADDR4 0" "join 239.1.2.3 0" unowned

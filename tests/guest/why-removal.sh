@@ -4,7 +4,7 @@
 # "hawser why" names the owner of an id that holds up the removal of a device.
 #
 # runs: distro ours rxe
-# runs: debug ours rxe
+# full: debug ours rxe
 
 . tests/guest/lib-why.sh
 . tests/guest/lib-ibtest.sh
