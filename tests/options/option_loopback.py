@@ -10,8 +10,11 @@ from option_id import PS_IB, PS_TCP, PS_UDP, RC, UD, Id, KernelId
 from option_site import (
     ALL,
     FAR,
+    FAR6,
+    FAR_LINK,
     IB_CM,
     NEAR,
+    NEAR6,
     REFUSED,
     call,
     case,
@@ -22,6 +25,7 @@ from option_site import (
     listener_at,
     new_place,
     ports,
+    until_the_end,
 )
 from option_wire import MAD_HEADER, REJ, REQ, Wire, send_by_umad, switch
 
@@ -142,6 +146,29 @@ def a_request_that_only_claims_to_be_local_is_refused(kind: type[Id]) -> None:
     # With the target's own GID as the sender's, the answer may never reach the wire.
     forge(port, claims[-1] | {SENDER_GID: model[TARGET_GID:][:16]})
     equal((listener.event(0.5), wildcard.has_event()), (None, False))
+
+
+@case("vhca")
+def a_mapped_address_is_no_way_to_look_local() -> None:
+    wire, port = Wire(), next(ports)
+    call(new_place()).expect("REJECTED", 8)
+    model, listener = wire.mads(REQ)[0], listener_at(("::", port))
+    until_the_end(f"ip -n far -6 route add default dev {FAR_LINK}",
+                  "ip -n far -6 route del default")
+
+    def forge(sender: str) -> bytes:
+        fresh = os.urandom(4)
+        header = struct.pack("!xBH", 0x60, 999) + b"".join(
+            socket.inet_pton(socket.AF_INET6, ip) for ip in (sender, FAR6))
+        wire.inject(patched(model, {COMM_ID: fresh, QPN: os.urandom(3), DATA: header,
+                                    SERVICE_ID + 6: port.to_bytes(2, "big")}))
+        return fresh
+
+    forge(NEAR6)
+    equal(listener.request().ends().peer, (NEAR6, 999))
+    mapped = forge(f"::ffff:{LOOPBACK}")
+    eventually(lambda: mapped in wire.answered(REJ))
+    assert not listener.has_event()
 
 
 @case("vhca")

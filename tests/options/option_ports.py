@@ -5,6 +5,7 @@ from iwarp_support import equal
 from option_id import SOURCE_PORT, WIRE_PORT, Id
 from option_site import (
     ALL,
+    IB_CM,
     NEAR,
     NOBODY,
     call,
@@ -65,6 +66,16 @@ def the_same_user_takes_the_port_once_the_connection_has_ended(kind: type[Id]) -
     equal(connection(second, listener, place).ends().peer, (NEAR, port))
     first.destroy()
     fails("EADDRNOTAVAIL", kind({SOURCE_PORT: port}).bind, ("0.0.0.0", 0))
+
+
+@case(IB_CM)
+def a_disconnect_that_came_too_early_frees_no_port() -> None:
+    place, port = new_place(), next(ports)
+    listener, first = listener_at(place), call(place, {SOURCE_PORT: port})
+    server = listener.request()
+    first.disconnect()
+    finish(first, server)
+    fails("EADDRINUSE", Id({SOURCE_PORT: port}).bind, (NEAR, 0))
 
 
 @case(ALL)
