@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * option_stress ADDRESS SECONDS SEED: the members of a program's group and of a kernel
+ * option_stress ADDRESS DIALS SEED: the members of a program's group and of a kernel
  * consumer's come, go and change their backlogs, under clients that give up at random
  * moments. One member of each stays throughout, so no port ever lacks a listener.
  *
@@ -115,10 +115,10 @@ static void *passing_member(void *arg)
 
 		/* The puppet has room for only a few requests. */
 		for (int steps = pick(3); steps--;) {
-			serve(id.fd, 30, kernel);
+			serve(id.fd, 300, kernel);
 			set(id, HAWSER_OPT_BACKLOG, pick(3));
 		}
-		if (poll(&file, 1, pick(60)) > 0 && !kernel && get(id, HAWSER_OPT_PENDING))
+		if (poll(&file, 1, pick(600)) > 0 && !kernel && get(id, HAWSER_OPT_PENDING))
 			left_unread++;
 		if (kernel || pick(2))
 			must(ucm_destroy(id, NULL));
@@ -214,14 +214,14 @@ int main(int argc, char **argv)
 	};
 	pthread_t threads[ARRAY_SIZE(roles)], anchor_thread;
 	struct ucm_id listener;
-	time_t start = time(NULL);
-	int seconds;
+	time_t start;
+	int dials;
 
 	if (argc != 4)
-		errx(2, "usage: option_stress ADDRESS SECONDS SEED");
+		errx(2, "usage: option_stress ADDRESS DIALS SEED");
 	server_addr[0] = ucm_ip(argv[1], PORT);
 	server_addr[1] = ucm_ip(argv[1], PORT + 1);
-	seconds = atoi(argv[2]);
+	dials = atoi(argv[2]);
 
 	join(true, 0);
 	listener = join(false, ANCHOR_BACKLOG);
@@ -229,9 +229,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
 		must(-pthread_create(&threads[i], NULL, roles[i], (void *)(atol(argv[3]) * 8 + i)));
 
-	/* A slow machine goes on until each kind of thing has happened. */
-	while (time(NULL) - start < seconds ||
-	       (!(left_unread && established && expired) && time(NULL) - start < 20 * seconds))
+	/* Go on, within reason, until each kind of thing has happened. */
+	while (dialled < (left_unread && established && expired ? dials : 20 * dials))
 		usleep(100000);
 	clients_stop = true;
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
