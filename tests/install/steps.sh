@@ -95,6 +95,7 @@ install_packages() {
 	runs_on kernel
 	# As NVMe-oF or iSER would. From now on the initramfs loads rdma_cm and iw_cm.
 	echo rdma_cm >>/etc/initramfs-tools/modules
+	must apt-get -qq install "linux-headers-$RELEASE"
 	check "the packages install" logged apt-get -y install ./build/hawser-*.deb
 	is_left_alone kernel
 	check "the initramfs has ours" initramfs_holds "$RELEASE" updates/dkms
