@@ -1,0 +1,35 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# libfabric and UCX. What is left out does not connect on stock either.
+#
+# full: distro ours rxe siw
+# full: distro stock rxe siw
+# packages: libfabric-bin ucx-utils
+
+. tests/guest/lib-workloads.sh
+
+has_tcp_listener() { [[ $(ss -Htln "sport = $1") ]]; }
+
+# fi_pingpong ENDPOINT PROVIDER: its two ends meet over TCP, and then connect.
+fi_pair() {
+	local command=(fi_pingpong -e "$1" -p "$2" -d "$IBDEV" -S 64 -I 4 -c)
+	says 1 '^64 +4 +=4' "${command[@]}" &
+	wait_for has_tcp_listener 47592 && says 1 '^64 +4 +=4' "${command[@]}" "$ADDR4" && wait $!
+}
+
+# The client often aborts in its own teardown, so its word counts and not its status.
+ucx_pair() (
+	export UCX_SOCKADDR_TLS_PRIORITY=rdmacm UCX_TLS=rc_v,ud_v UCX_HANDLE_ERRORS=none
+	io_demo -p 1337 >"$OUT/server" 2>&1 &
+	trap 'kill -KILL $!' EXIT
+	wait_for listening 1337 || exit
+	timeout 60 io_demo -p 1337 -i 8 -d 64 -o write,read "$ADDR4" 2>&1 | tee "$OUT/client"
+	grep -q 'client exit with status .OK' "$OUT/client"
+)
+
+setup_device
+check "libfabric, msg" fi_pair msg verbs
+check "libfabric, rdm" fi_pair rdm 'verbs;ofi_rxm'
+check "UCX" ucx_pair
+check "no id is left" wait_for no_ids
