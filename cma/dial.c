@@ -60,6 +60,18 @@ static bool dial_set_worker(struct cma_dial *dial, struct task_struct *worker)
 	return !expired;
 }
 
+static int dial_hook_failed(struct cma_id *id, int err)
+{
+	guard(cma_id)(id);
+
+	/* Do not hide why its QP could not be made. */
+	if (id->reason == HAWSER_REASON_QP_FAILED)
+		return err;
+	if (err == -ENOMEM)
+		return cma_explain_errno(id, err, "hawser_connect");
+	return cma_fail(id, CMA_CAUSE(OWNER_REJECTED, err));
+}
+
 /* Once the time is up, the deadline's mail is the outcome. */
 static int dial_connect(struct cma_dial *dial)
 {
@@ -73,7 +85,7 @@ static int dial_connect(struct cma_dial *dial)
 
 	err = dial->prepare(cm_id, &param);
 	if (err)
-		return err;
+		return dial_hook_failed(dial->id, err);
 	if (!dial_set_worker(dial, current_work() == &cm_id->net_work ? current : NULL))
 		return 0;
 

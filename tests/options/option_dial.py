@@ -4,7 +4,7 @@
 import errno
 
 from iwarp_support import equal, eventually, read
-from option_id import IWARP, Id, KernelId
+from option_id import IWARP, REASON, Id, KernelId
 from option_site import (
     ABSENT,
     ALL,
@@ -26,6 +26,8 @@ from option_site import (
 from option_wire import REJ, REQ, Wire, switch
 
 DEADLINE_MS = 1000 * SLOWNESS
+# <rdma/hawser_reason.h>
+NO_MEMORY, OWNER_REJECTED = 5, 39
 
 
 def only_outcome(client: Id, name: str, status: int = 0) -> None:
@@ -91,8 +93,10 @@ def a_failed_step_is_the_outcome() -> None:
     listener = listener_at(place)
     only_outcome(KernelId().dial((PLAIN_PEER, 7)), "ADDR_ERROR", -errno.ENODEV)
     only_outcome(KernelId().dial((ABSENT, 7), 100), "ADDR_ERROR", -errno.ETIMEDOUT)
-    only_outcome(KernelId().dial(place, prepare_result=-errno.EDQUOT), "CONNECT_ERROR",
-                 -errno.EDQUOT)
+    for error, reason in (errno.EDQUOT, OWNER_REJECTED), (errno.ENOMEM, NO_MEMORY):
+        client = KernelId().dial(place, prepare_result=-error)
+        only_outcome(client, "CONNECT_ERROR", -error)
+        equal(client.get(REASON), reason)
     assert not listener.has_event()
 
 
