@@ -46,8 +46,9 @@ wait_for() {
 			echo "timed out waiting for: $*" >&2
 			return 1
 		fi
-		# Starting a program to sleep would cost more than the pause.
-		read -rt 0.2 _ <> <(:) || :
+		# Starting a program to sleep would cost more than the pause. The
+		# subshell keeps the substitution from changing the caller's $!.
+		(read -rt 0.2 _ <> <(:)) || :
 	done
 }
 

@@ -4,6 +4,7 @@
 import unittest
 
 from . import kernels, qemu
+from .host import TOP, attempt
 from .results import Result, judge
 
 
@@ -32,6 +33,10 @@ class Verdicts(unittest.TestCase):
         self.assertTrue(qemu.EMULATOR_FAULT.search(oops.format("int3", "")))
         self.assertFalse(qemu.EMULATOR_FAULT.search(oops.format("int3", " rdma_cm(O)")))
         self.assertFalse(qemu.EMULATOR_FAULT.search(oops.format("invalid opcode", "")))
+
+    def test_a_wait_does_not_lose_the_last_job(self) -> None:
+        script = ". tests/guest/lib.sh; SLOWNESS=1; (exit 7) & wait_for let n++; wait $!"
+        self.assertEqual(attempt("bash", "-c", script, cwd=TOP), (7, ""))
 
     def test_a_lost_kernel_option_is_noticed(self) -> None:
         config = "\n" + "\n".join(kernels.requested_options())
