@@ -2,10 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # However many failures there are, the ring keeps its size and its variety, and
-# the kernel's log stays as it was.
+# the kernel's log stays as it was. The counts are those of a ring that starts empty.
 #
 # runs: distro ours rxe
 # full: debug ours rxe
+# boot: own
 
 . tests/guest/lib-why.sh
 
