@@ -125,6 +125,8 @@ int glue_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
 
 int glue_confirm(struct cma_endpoint *ep)
 {
+	/* Or the table would grow with the live connections. */
+	glue_postmark_del(ep);
 	return cma_qp_to_rtr(ep, NULL) ?: cma_qp_to_rts(ep, NULL) ?:
 	       ib_send_cm_rtu(ep->lower, NULL, 0);
 }

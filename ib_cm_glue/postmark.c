@@ -10,10 +10,17 @@
 
 #include "glue.h"
 
+/* Only our own ids are in the table, so no peer can aim at one chain. */
+static u32 postmark_hash(const void *comm_id, u32 len, u32 seed)
+{
+	return jhash_1word(*(const u32 *)comm_id, seed);
+}
+
 static const struct rhashtable_params postmark_params = {
 	.head_offset = offsetof(struct cma_endpoint, postmark.node),
 	.key_offset = offsetof(struct cma_endpoint, postmark.comm_id),
 	.key_len = sizeof(__be32),
+	.hashfn = postmark_hash,
 	.min_size = 256,	/* or each burst of connections resizes it */
 	.automatic_shrinking = true,
 };
@@ -36,8 +43,8 @@ static u32 postmark_proof(const union saddr *src, const union saddr *dst, u64 se
 {
 	struct in6_addr hosts[] = { saddr_host(src), saddr_host(dst) };
 
-	return psn + jhash(hosts, sizeof(hosts),
-			   jhash_3words(service_id, src->family, saddr_port(src), 0));
+	return psn + jhash2((u32 *)hosts, sizeof(hosts) / sizeof(u32),
+			    jhash_3words(service_id, src->family, saddr_port(src), 0));
 }
 
 /* Call before sending the request. One that goes elsewhere is not marked. */
