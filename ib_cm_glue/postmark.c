@@ -43,7 +43,7 @@ static u32 postmark_proof(const union saddr *src, const union saddr *dst, u64 se
 {
 	struct in6_addr hosts[] = { saddr_host(src), saddr_host(dst) };
 
-	return psn + jhash2((u32 *)hosts, sizeof(hosts) / sizeof(u32),
+	return psn + jhash2((u32 *)hosts, ARRAY_SIZE(hosts) * ARRAY_SIZE(hosts->s6_addr32),
 			    jhash_3words(service_id, src->family, saddr_port(src), 0));
 }
 
