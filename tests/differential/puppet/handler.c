@@ -45,7 +45,7 @@ static void puppet_copy_ud(struct rdma_ucm_ud_param *out, const struct rdma_ud_p
 	out->ah_attr.grh.traffic_class = grh->traffic_class;
 }
 
-static void puppet_observe(struct puppet_event *report, struct puppet_slot *slot,
+static noinline void puppet_observe(struct puppet_event *report, struct puppet_slot *slot,
 			   struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct ib_uverbs_qp_attr qp;
