@@ -25,10 +25,10 @@ enum hawser_reason cma_reason_of_errno(const struct cma_transport *transport, in
 		reason = transport->explain(RDMA_CM_EVENT_CONNECT_ERROR, err);
 	if (reason)
 		return reason;
+	if (cma_errno_is_no_memory(err))
+		return HAWSER_REASON_NO_MEMORY;
 
 	switch (err) {
-	case -ENOMEM:
-		return HAWSER_REASON_NO_MEMORY;
 	case -EAFNOSUPPORT:
 	case -ENOSYS:
 	case -EOPNOTSUPP:

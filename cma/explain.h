@@ -16,6 +16,12 @@ __cold void cma_explain_event(struct cma_id *id, const struct rdma_cm_event *eve
 __cold void cma_explain_unanswered(struct cma_id *id);
 
 /* @transport may be NULL. */
+/* The IP stack says ENOBUFS when it cannot allocate a route. */
+static inline bool cma_errno_is_no_memory(int err)
+{
+	return err == -ENOMEM || err == -ENOBUFS;
+}
+
 enum hawser_reason cma_reason_of_errno(const struct cma_transport *transport, int err);
 
 #endif /* CMA_EXPLAIN_H */

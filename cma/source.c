@@ -123,7 +123,8 @@ static int source_step_route(struct cma_source *source)
 				   err ? -ENETUNREACH : -ENODEV);
 	}
 	if (err)
-		return source_fail(source, HAWSER_REASON_NO_ROUTE, err);
+		return source_fail(source, cma_errno_is_no_memory(err) ?
+				   HAWSER_REASON_NO_MEMORY : HAWSER_REASON_NO_ROUTE, err);
 
 	source->routed = true;
 	return source->egress.dev ? 0 : source_step_egress(source);
@@ -265,7 +266,7 @@ int cma_source_explain(struct cma_id *id, const union saddr *dst, int err, bool 
 	struct cma_source source;
 	struct cma_cause *cause = &source.cause;
 
-	if (err == -ENOMEM)
+	if (cma_errno_is_no_memory(err))
 		return cma_explain_errno(id, err, call);
 
 	source_ask_for(id, &source);
