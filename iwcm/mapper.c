@@ -311,7 +311,7 @@ static DECLARE_WORK(iwcm_mapper_replay_work, iwcm_mapper_replay);
 void iwcm_mapper_restarted(const struct iwcm_daemon *daemon)
 {
 	iwcm_mapper_set_daemon(daemon);
-	queue_work(system_unbound_wq, &iwcm_mapper_replay_work);
+	queue_work(system_long_wq, &iwcm_mapper_replay_work);
 }
 
 void iwcm_mapper_exit(void)

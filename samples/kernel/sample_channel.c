@@ -298,7 +298,7 @@ int sample_server_start(struct sample_server *server,
 
 	mutex_init(&server->lock);
 	INIT_LIST_HEAD(&server->channels);
-	server->reaper = alloc_workqueue("sample_reaper", 0, 0);
+	server->reaper = alloc_workqueue("sample_reaper", WQ_UNBOUND, 0);
 	if (!server->reaper)
 		return -ENOMEM;
 

@@ -19,8 +19,9 @@ nfs_serve() {
 	must rpcbind
 	must exportfs -i -o rw,insecure,no_root_squash,no_subtree_check,fsid=0 "*:$EXPORT"
 	must rpc.mountd
-	must rpc.nfsd --rdma=$NFS_PORT 2
-	put Y /proc/fs/nfsd/v4_end_grace
+	must rpc.nfsd --rdma=$NFS_PORT --grace-time 10 2
+	# A kernel that leaves the tracking of clients to a daemon refuses this.
+	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || :
 }
 
 nfs_stop() {

@@ -28,6 +28,8 @@ says() {
 HELD_BACK=(strace -f -o /dev/null -P /dev/infiniband/rdma_cm -e trace=write
 	-e "inject=write:delay_exit=$((50000 * SLOWNESS))")
 
+has_tcp_listener() { [[ $(ss -Htln "sport = $1") ]]; }
+
 has_ended() { ! kill -0 "$1" 2>/dev/null; }
 
 serving_or_ended() { listening "$1" || has_ended "$2"; }

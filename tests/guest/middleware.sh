@@ -9,8 +9,6 @@
 
 . tests/guest/lib-workloads.sh
 
-has_tcp_listener() { [[ $(ss -Htln "sport = $1") ]]; }
-
 # fi_pingpong ENDPOINT PROVIDER: its two ends meet over TCP, and then connect.
 fi_pair() {
 	local command=(fi_pingpong -e "$1" -p "$2" -d "$IBDEV" -S 64 -I 4 -c)

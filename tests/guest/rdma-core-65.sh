@@ -16,13 +16,19 @@ check_eq "rping is that release's" "$CONDA/bin/rping" "$(command -v rping)"
 
 . tests/guest/librdmacm.sh
 
+# Its two ends meet over TCP, and then connect with QPs and without.
 cmtime_connects() (
-	cmtime -b "$ADDR4" -c 4 >/dev/null &
+	local options=(-b "$ADDR4" -C "$ADDR4" -c 4)
+	cmtime "${options[@]}" -q 100000 -L >/dev/null &
 	trap 'kill $! 2>/dev/null' EXIT
-	wait_for listening 7471 && says 1 '^ *establish' cmtime -s "$ADDR4" -c 4
+	wait_for has_tcp_listener 7471 && says 2 '^full connect' cmtime "${options[@]}" -q 200000
 )
 
-check "cmtime" cmtime_connects
+if [[ $DEVICE == siw ]]; then
+	skip "cmtime" "iWARP cannot connect without a QP, with stock's modules too"
+else
+	check "cmtime" cmtime_connects
+fi
 ADDR4=$ADDR4 PYTHONPATH=tests/iwtest /usr/bin/python3 -BS tests/ucma/new_library.py
 
 [[ $DEVICE == rxe ]] || exit 0

@@ -152,7 +152,7 @@ static struct aside *aside_blocks(struct kunit *test, struct rig *rig,
 	aside->rig = rig;
 	aside->call = call;
 	INIT_WORK(&aside->work, aside_run);
-	queue_work(system_unbound_wq, &aside->work);
+	queue_work(system_long_wq, &aside->work);
 	msleep(100);
 	KUNIT_EXPECT_FALSE(test, READ_ONCE(aside->returned));
 	return aside;
