@@ -193,7 +193,10 @@ CASE(kernel_names, ALL)
 	scene("bound id");
 	end = kernel_end("id");
 	SET_UP(did(end, "bind", bind_to(end, OWN4, 0)));
-	for (int event = -1; event <= UCM_EVENT_TYPES; event++) {
+	for (int i = -1; i <= UCM_EVENT_TYPES; i++) {
+		/* Newer kernels have more events, which only we name. */
+		int event = i < UCM_EVENT_TYPES ? i : 99;
+
 		SET_UP(said("rdma_event_msg", puppet(end, PUPPET_NAME_EVENT, event, name)));
 		say(text("event %d", event), "\"%s\"", name);
 	}
