@@ -16,8 +16,11 @@ ucmatose_pair() {
 		says 3 "$verdict" ucmatose -s "$1" -c 2 -C 2 "${@:2}"
 }
 
+# A client that overtakes rxe's worker fails its QP before the last ACK has left,
+# and the server goes on waiting for that. So the client runs only when all else is idle.
 rdma_server_pair() {
-	pair 7471 says 1 'end 0$' rdma_server -s "$1" -- says 1 'end 0$' rdma_client -s "$1"
+	pair 7471 says 1 'end 0$' rdma_server -s "$1" -- \
+		says 1 'end 0$' chrt --idle 0 rdma_client -s "$1"
 }
 
 rstream_pair() {

@@ -34,5 +34,10 @@ setup_device
 must modprobe rds_rdma
 check "messages arrive intact in both directions" exchange "$ADDR4"
 check "they went over an RDMA connection" connected_to 18634
-check "the transport unloads with its connection up" rmmod rds_rdma
+if [[ $KERNEL == 7.3 ]]; then
+	skip "unloading with a connection up" "this RDS then warns and leaks, on stock's modules too"
+	check "the device goes with its connection up" rdma link delete "$IBDEV"
+else
+	check "the transport unloads with its connection up" rmmod rds_rdma
+fi
 check "no id is left" wait_for no_ids
