@@ -10,7 +10,8 @@
 #include "record.h"
 #include "trace.h"
 
-#define REASON_NAME(id, name) name,
+#define REASON_NAME(id, name) \
+	[HAWSER_REASON_##id] = name,
 
 static_assert(HAWSER_NR_REASONS <= U8_MAX);
 

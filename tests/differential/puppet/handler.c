@@ -46,7 +46,7 @@ static void puppet_copy_ud(struct rdma_ucm_ud_param *out, const struct rdma_ud_p
 }
 
 static noinline void puppet_observe(struct puppet_event *report, struct puppet_slot *slot,
-			   struct rdma_cm_id *id, struct rdma_cm_event *event)
+				    struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct ib_uverbs_qp_attr qp;
 	u8 len = U8_MAX;
