@@ -226,7 +226,7 @@ route_ends_in() {
 }
 
 frozen_manager() {
-	address_known && kill -STOP "$OPENSM_PID" && call route "$CLIENT" 500 &&
+	address_known && freeze "$OPENSM_PID" && call route "$CLIENT" 500 &&
 		gets "$CLIENT" ROUTE_ERROR "$ETIMEDOUT" && kill -CONT "$OPENSM_PID" &&
 		resolve_route "$CLIENT" && works
 }

@@ -52,6 +52,16 @@ wait_for() {
 	done
 }
 
+is_frozen() {
+	local thread
+	for thread in "/proc/$1/task/"*; do
+		[[ $(<"$thread/stat") == *") T "* ]] || return
+	done
+}
+
+# freeze PID: its other threads run on until the first has taken the signal.
+freeze() { kill -STOP "$1" && wait_for is_frozen "$1"; }
+
 # Load the connection manager, and prove by the build IDs that it is the one $CM asks for.
 load_cm() {
 	local module paths notes loaded=

@@ -67,7 +67,7 @@ must eventually prints "*peer-rejected*" why pid "$VICTIM"
 restore_rules
 
 serve 7005 "$ADDR4"
-kill -STOP "$SERVER"
+must freeze "$SERVER"
 victim rping -c -a "$ADDR4" -p 7005
 must eventually has_pending 7005 1
 mark
@@ -102,7 +102,7 @@ explains "a module rejected" owner-rejected "The module nvmet_rdma rejected $ADD
 
 # rping listens with a backlog of 3.
 serve 7007 "$ADDR4"
-kill -STOP "$SERVER"
+must freeze "$SERVER"
 act "x3 3 new, resolve $ADDR4 7007, route, connect"
 must eventually has_pending 7007 3
 victim rping -c -a "$ADDR4" -p 7007
