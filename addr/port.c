@@ -24,6 +24,16 @@ static bool port_is_vlan_on(const struct net_device *upper,
 	return is_vlan_dev(upper) && vlan_dev_real_dev(upper) == lower;
 }
 
+/* Under RCU; may be an error. Older kernels give an iWARP port's GID no interface. */
+static struct net_device *port_gid_netdev(const struct ib_gid_attr *attr)
+{
+	struct net_device *netdev = rdma_read_gid_attr_ndev_rcu(attr);
+
+	if (!IS_ERR(netdev) || !rdma_protocol_iwarp(attr->device, attr->port_num))
+		return netdev;
+	return rcu_dereference(attr->device->port_data[attr->port_num].netdev) ?: netdev;
+}
+
 /* An iWARP port has one GID, whatever the addresses and VLANs of its interface. */
 static const struct ib_gid_attr *port_iwarp_gid(struct ib_device *device, u32 port,
 						const struct net_device *netdev)
@@ -34,7 +44,7 @@ static const struct ib_gid_attr *port_iwarp_gid(struct ib_device *device, u32 po
 	if (IS_ERR(attr))
 		return NULL;
 
-	own = rdma_read_gid_attr_ndev_rcu(attr);
+	own = port_gid_netdev(attr);
 	if (!IS_ERR(own) && (own == netdev || port_is_vlan_on(netdev, own) ||
 			     port_is_vlan_on(own, netdev)))
 		return attr;
@@ -106,7 +116,7 @@ static bool port_own_gid(const struct ib_gid_attr *attr, union saddr *own,
 	struct net_device *netdev;
 
 	guard(rcu)();
-	netdev = rdma_read_gid_attr_ndev_rcu(attr);
+	netdev = port_gid_netdev(attr);
 	if (IS_ERR(netdev) || !net_eq(dev_net(netdev), link->net) ||
 	    !(READ_ONCE(netdev->flags) & IFF_UP))
 		return false;
