@@ -79,6 +79,16 @@ nothing_leaked() {
 	[[ ! $report ]] || ! echo "$report"
 }
 
+# The kernel adds up the counts of every time that a module was loaded.
+keep_line_counts() {
+	local tree
+	tree=$(/busybox find /sys/kernel/debug/gcov -type d -name ucma)
+	(cd "${tree%/*}" && /busybox find . -name '*.gcda' | while read -r file; do
+		[[ -d $OUT/gcov/${file%/*} ]] || /busybox mkdir -p "$OUT/gcov/${file%/*}"
+		/busybox cat "$file" >"$OUT/gcov/$file"
+	done)
+}
+
 unload_cm() {
 	local module
 	# Where the modules were, to make sense of the addresses in a leak report.
@@ -86,6 +96,7 @@ unload_cm() {
 	for module in rdma_ucm rdma_cm iw_cm; do
 		[[ ! -d /sys/module/$module ]] || check "$module unloads" /busybox rmmod $module
 	done
+	[[ $KERNEL != gcov || $CM != ours ]] || keep_line_counts
 	[[ $KERNEL != debug ]] || check "kmemleak finds nothing" nothing_leaked
 }
 

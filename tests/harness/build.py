@@ -16,7 +16,7 @@ from .kernels import Kernel
 PRODUCT = ("rdma_cm", "iw_cm", "rdma_ucm")
 EXTRAS = ("tests", "samples", "bench")
 TOOL = Path("tools/hawser")
-DEBUG_ONLY = Path("tests/kunit")
+NEEDS_KUNIT = Path("tests/kunit")
 
 
 def sources() -> list[Path]:
@@ -88,17 +88,19 @@ def modules(kernel: Kernel, only: Sequence[str] | None = None) -> list[Path]:
     with locked(tree / "build"):
         ensure(tree / "Kbuild", kernel.key, lambda: clean(tree))
         mirror(tree, files)
-        built = kbuild(kernel, tree, inputs(files, None))
+        built = kbuild(kernel, tree, digest(inputs(files, None), kernel.instruments),
+                       *kernel.instruments)
         if missing := set(PRODUCT) - {module.stem for module in built}:
             raise Failure(f"the build made no {min(missing)}.ko")
         # As include/compat/compat.mk does for the product.
         flags = (f"NOSTDINC_FLAGS=-nostdinc -I{tree}/include/compat",
                  f"KCPPFLAGS=-I{tree}/include", "KCFLAGS=-Wno-declaration-after-statement",
+                 "KCSAN_SANITIZE=n",
                  f"KBUILD_EXTRA_SYMBOLS={tree}/Module.symvers")
         for directory in directories(files, "Kbuild", only):
-            if kernel.name == "debug" or not directory.is_relative_to(DEBUG_ONLY):
+            if not kernel.is_distro or not directory.is_relative_to(NEEDS_KUNIT):
                 built += kbuild(kernel, tree / directory, inputs(files, directory), *flags)
-    if kernel.name != "debug" and (only is None or "siw" in only):
+    if kernel.is_distro and (only is None or "siw" in only):
         built.append(kernels.with_siw(kernel))
     return built
 

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The kernels that guests boot: Debian's own, and a debug build of its source."""
+"""The kernels that guests boot: Debian's own, and builds of its source with checkers."""
 
 import functools
 import lzma
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import packages, suites
@@ -18,8 +18,8 @@ SUITES: dict[str, tuple[str, ...]] = {
     SERIES: (), "6.1": ("bookworm",), "7.3": ("trixie", "trixie-backports")}
 COMPILERS = {"6.1": "gcc-12", "7.3": "gcc-14"}
 OTHERS = tuple(COMPILERS)
-NAMES = ("distro", "debug", *OTHERS)
-FRAGMENT = TOP / "tests/kernel/debug.config"
+FROM_SOURCE = ("debug", "kcsan", "gcov")
+NAMES = ("distro", *FROM_SOURCE, *OTHERS)
 # A third of a distribution's modules, which would only slow down unpacking and depmod.
 NO_HARDWARE = re.compile(r"kernel/(sound|drivers/(gpu|media|iio|comedi|staging|net/wireless))/")
 # KASAN and UBSAN cover the RDMA stack, its consumers, the network stack, and the
@@ -40,6 +40,12 @@ SIW_FIXES = (
     # An accept replies before the QP has the socket, and a quick peer's data goes unread.
     (r"(?<=\n\n)(?=\trv = siw_send_mpareqrep\(cep, params->private_data,\n)",
      "\tif (!wait_for_peer_rts)\n\t\tsiw_qp_socket_assoc(cep, qp);\n"),
+    # The close of a socket that has yet to be accepted frees its listener.
+    (r"(?<=\tcase TCP_CLOSE_WAIT:\n)(?=\t\tif \(cep->qp\))",
+     "\t\tif (!sk->sk_socket || sk->sk_socket != cep->sock)\n\t\t\tbreak;\n"),
+    # An endpoint whose peer never sends a request is never freed.
+    (r"(\t+)cep->listen_cep = NULL;\n(?=\t+}\n(\t+}\n|\t+release_cep))",
+     r"\g<0>\1siw_cep_put(cep);\n"),
 )
 
 
@@ -53,11 +59,17 @@ class Kernel:
     key: str  # changes when anything built against this kernel must be built again
     series: str = SERIES
     toolchain: tuple[str, ...] = ()  # goes before a command that builds against it
+    instruments: tuple[str, ...] = ()  # variables of Kbuild, for the three modules alone
+
+    @property
+    def is_distro(self) -> bool:
+        """If not, it has siw, KUnit and fault injection."""
+        return self.name not in FROM_SOURCE
 
     @property
     def slowness(self) -> int:
         """The factor by which time limits stretch."""
-        return 4 if self.name == "debug" else 1
+        return {"debug": 4, "kcsan": 4, "gcov": 2}.get(self.name, 1)
 
 
 def apt_for(series: str) -> packages.Apt:
@@ -172,54 +184,68 @@ def with_siw(kernel: Kernel) -> Path:
     return ensure(tree, digest(kernel.key, SIW_FIXES), build) / "siw.ko"
 
 
-def requested_options() -> list[str]:
-    return re.findall(r"^(?:CONFIG_\w+=.*|# CONFIG_\w+ is not set)$", FRAGMENT.read_text(),
-                      re.MULTILINE)
+def fragments(name: str) -> list[Path]:
+    return [TOP / f"tests/kernel/{part}.config" for part in ("base", name)]
 
 
-def options_not_taken(config: str) -> list[str]:
+def requested_options(name: str) -> list[str]:
+    return re.findall(r"^(?:CONFIG_\w+=.*|# CONFIG_\w+ is not set)$",
+                      "".join(path.read_text() for path in fragments(name)), re.MULTILINE)
+
+
+def options_not_taken(name: str, config: str) -> list[str]:
     lines = config.splitlines()
-    return [option for option in requested_options()
+    return [option for option in requested_options(name)
             if (f"\n{option.split()[1]}=" in config if option.startswith("#")
                 else option not in lines)]
 
 
-def compile_debug(tree: Path) -> None:
+def compile_tree(name: str, tree: Path) -> None:
     # From the environment, so that a directory's own Makefile can still say no.
     choice = f"$(if $(filter {' '.join(SANITIZED)},$@),,n)"
     # Our build reads ib_core's layout from BTF; one file's DWARF is enough to make it.
-    run("env", f"KASAN_SANITIZE={choice}", f"UBSAN_SANITIZE={choice}", "nice", "-n15",
-        "make", f"-j{CPUS}", "CFLAGS_nldev.o=-g", "bzImage", "modules", cwd=tree)
-    for name in ("drivers/infiniband/core/ib_cm.ko", "kernel/workqueue.o"):
-        if "__asan_load" not in run("nm", tree / name):
-            raise Failure(f"the debug kernel's {name} was built without KASAN")
+    run("env", f"KASAN_SANITIZE={choice}", f"UBSAN_SANITIZE={choice}", "KCSAN_SANITIZE=n",
+        "nice", "-n15", "make", f"-j{CPUS}", "CFLAGS_nldev.o=-g", "bzImage", "modules", cwd=tree)
+    for part in ("drivers/infiniband/core/ib_cm.ko", "kernel/workqueue.o"):
+        if name == "debug" and "__asan_load" not in run("nm", tree / part):
+            raise Failure(f"the debug kernel's {part} was built without KASAN")
 
 
-def debug() -> Kernel:
-    tree = CACHE / f"debug-{SERIES}"
-    modules = CACHE / f"debug-{SERIES}-modules"
+def from_source(name: str) -> Kernel:
+    tree = CACHE / f"{name}-{SERIES}"
+    modules = CACHE / f"{name}-{SERIES}-modules"
     source = packages.pinned(f"linux-source-{SERIES}")
-    key = digest(source, requested_options(), SANITIZED, SIW_FIXES)
+    key = digest(source, requested_options(name), SANITIZED, SIW_FIXES)
     image = tree / "arch/x86/boot/bzImage"
 
     def build() -> None:
-        say("building the debug kernel: once, for about 20 minutes on two cores")
+        say(f"building the {name} kernel: once, for about 20 minutes on two cores")
         ensure(tree, source, lambda: extract_source(tree))
         mend_siw(tree / "drivers/infiniband/sw/siw")
         run("make", "tinyconfig", cwd=tree)
-        run("scripts/kconfig/merge_config.sh", "-m", ".config", FRAGMENT, cwd=tree)
+        run("scripts/kconfig/merge_config.sh", "-m", ".config", *fragments(name), cwd=tree)
         run("make", "olddefconfig", cwd=tree)
-        if lost := options_not_taken((tree / ".config").read_text()):
-            raise Failure(f"the debug kernel's configuration did not take: {', '.join(lost)}")
-        compile_debug(tree)
+        if lost := options_not_taken(name, (tree / ".config").read_text()):
+            raise Failure(f"the {name} kernel's configuration did not take: {', '.join(lost)}")
+        compile_tree(name, tree)
         run("pahole", "-J", tree / "drivers/infiniband/core/ib_core.ko")
         copy_modules(tree, modules)
 
     ensure(modules, key, build)
     release = (tree / "include/config/kernel.release").read_text().strip()
-    return Kernel("debug", release, image, tree, modules, key)
+    return Kernel(name, release, image, tree, modules, key)
 
 
 @functools.cache
 def get(name: str) -> Kernel:
-    return debug() if name == "debug" else distro(name)
+    if name == "debug":
+        # The pattern shows in any byte of the stack that reaches userspace unset.
+        patterned = "KCFLAGS=-ftrivial-auto-var-init=pattern -D__uninitialized__=__unused__"
+        return replace(from_source(name), instruments=("KCOV_INSTRUMENT=y", patterned))
+    if name == "kcsan":
+        return from_source(name)
+    if name == "gcov":
+        # Without KCSAN in the modules, its kernel is the fastest that can count lines.
+        return replace(from_source("kcsan"), name=name,
+                       instruments=("KCSAN_SANITIZE=n", "GCOV_PROFILE=y"))
+    return distro(name)

@@ -151,6 +151,7 @@ class Guest:
     path: list[Path] = field(default_factory=list)
     cpus: int = 1
     terminal: bool = False
+    arguments: str = ""
 
     def expected(self, name: str) -> Path:
         """The file from which the guest must have loaded a module of the connection manager."""
@@ -194,7 +195,7 @@ class Guest:
         output = "stdio,signal=off" if self.terminal else \
             f"file,path={escaped(self.directory / 'output')}"
         return [
-            *self.machine(self.kernel.image, initramfs(self.kernel)),
+            *self.machine(self.kernel.image, initramfs(self.kernel), self.arguments),
             "-chardev", f"{output},id=output", "-serial", "chardev:output",
             *share("host", Path("/"), ",readonly=on"),
             *share("overlay", self.overlay, ",readonly=on"),

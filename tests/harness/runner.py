@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from . import build, conda, kernels, packages, qemu, scenarios
+from . import build, conda, coverage, kernels, packages, qemu, scenarios
 from .host import TOP, attempt, say
 from .results import Report, judge
 from .scenarios import Run
@@ -29,6 +29,9 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--build", metavar="DIR,...", type=lambda text: text.split(","),
                         help="of tests/, samples/ and siw, build only these")
     parser.add_argument("--full", action="store_true", help="add the runs too slow for CI")
+    parser.add_argument("--seed", type=int, default=1, help="for the scenarios that act at random")
+    parser.add_argument("--seconds", type=int, default=0,
+                        help="how long torture-races goes on; other torture is in proportion")
     parser.add_argument("-j", "--jobs", type=int, choices=(1, 2), default=qemu.SLOTS,
                         help="guests at a time for each kernel")
     parser.add_argument("-l", "--list", action="store_true", help="list the runs and stop")
@@ -44,11 +47,6 @@ def console_during(guest: qemu.Guest, step: str) -> str:
         return boot
     rest[1] = boot + rest[1]
     return dict(zip(rest[::2], rest[1::2], strict=True)).get(step, "")
-
-
-def invocation(run: Run, slowness: int) -> str:
-    prefix = shlex.quote(str(run.conda and conda.prefix(run.conda) or ""))
-    return f"CONDA={prefix} run_scenario {run.name} {run.device} {run.timeout * slowness}"
 
 
 def side_by_side(function: Callable[[list[Run]], None], work: list[list[Run]], jobs: int) -> None:
@@ -72,17 +70,25 @@ class Session:
         self.boots = itertools.count(1)
         self.outputs: dict[Run, Path] = {}
 
+    def limit(self, run: Run) -> int:
+        return run.timeout * kernels.get(run.kernel).slowness + int(self.options.seconds)
+
+    def invocation(self, run: Run) -> str:
+        prefix = shlex.quote(str(run.conda and conda.prefix(run.conda) or ""))
+        return (f"CONDA={prefix} SEED={self.options.seed} DURATION={self.options.seconds} "
+                f"run_scenario {run.name} {run.device} {self.limit(run)}")
+
     def guests(self, runs: list[Run]) -> list[qemu.Guest]:
         first = runs[0]
         kernel = kernels.get(first.kernel)
-        only = [] if all(run.bare for run in runs) else self.options.build
+        only = ["siw"] if all(run.bare for run in runs) else self.options.build
         modules = build.modules(kernel, only)
-        job = [". tests/harness/batch.sh",
-               *(invocation(run, kernel.slowness) for run in runs), "finish"]
+        job = [". tests/harness/batch.sh", *map(self.invocation, runs), "finish"]
         return [qemu.Guest(kernel, cm, "\n".join(job),
                            self.directory / f"{next(self.boots)}-{kernel.name}-{cm}",
                            packages.overlay(packages.ALL + first.packages), modules,
-                           build.programs(only), max(run.cpus for run in runs))
+                           build.programs(only), max(run.cpus for run in runs),
+                           arguments=first.arguments)
                 for cm in scenarios.GUESTS[first.cm]]
 
     def record(self, guest: qemu.Guest, step: str, title: str) -> None:
@@ -122,8 +128,8 @@ class Session:
                                       for guest in guests):
                     record_next()
                     since = time.monotonic()
-                limit = GRACE + (waiting[0].timeout if waiting else 0)
-                return time.monotonic() - since < limit * guests[0].kernel.slowness
+                limit = self.limit(waiting[0]) if waiting else 0
+                return time.monotonic() - since < limit + GRACE * guests[0].kernel.slowness
 
             return poll
 
@@ -154,6 +160,8 @@ class Session:
         for run in runs:
             if run.compare and run.cm == "ours":
                 self.compare(run, scenarios.reference(run, runs))
+        if self.options.kernel == "gcov":
+            say(coverage.report(self.directory))
         say(f"logs are in {self.directory}")
         return self.report.finish()
 

@@ -10,6 +10,10 @@ from . import kernels
 from .host import TOP, Failure
 
 DIRECTORY = TOP / "tests/guest"
+HEADER_KEYS = ("runs", "full", "timeout", "cpus", "boot", "arguments", "builds", "packages",
+               "conda", "compare")
+# These need lockdep, KCOV, or what only the distribution's kernel has.
+BEYOND_GCOV = ("iwarp-modules", "lock-sharing", "torture-fuzz", "ucma-stalled")
 # The connection manager of each guest, for each word that a header may use.
 GUESTS = {"ours": ("ours",), "stock": ("stock",), "mixed": ("ours", "stock")}
 
@@ -29,6 +33,7 @@ class Run:
     bare: bool
     packages: tuple[str, ...]
     conda: str
+    arguments: str
 
     @property
     def tag(self) -> str:
@@ -42,8 +47,7 @@ class Run:
 def read(name: str, full: bool, asked: str) -> list[Run]:
     """To ask for a kernel that CI barely uses is to ask for all that is declared for it."""
     text = (DIRECTORY / f"{name}.sh").read_text()
-    header = re.findall(r"^# (runs|full|timeout|cpus|boot|builds|packages|conda|compare): *(.*\S)",
-                        text, re.MULTILINE)
+    header = re.findall(rf"^# ({'|'.join(HEADER_KEYS)}): *(.*\S)", text, re.MULTILINE)
     settings = dict(header)
     runs = []
     try:
@@ -60,7 +64,8 @@ def read(name: str, full: bool, asked: str) -> list[Run]:
             cpus = int(settings.get("cpus", 1))
             runs += [Run(name, kernel, cm, device, int(settings.get("timeout", 300)), cpus,
                          "boot" in settings, settings.get("compare", ""), "builds" in settings,
-                         tuple(settings.get("packages", "").split()), settings.get("conda", ""))
+                         tuple(settings.get("packages", "").split()), settings.get("conda", ""),
+                         settings.get("arguments", ""))
                      for device in devices]
         if not settings.keys() & {"runs", "full"}:
             raise ValueError("no 'runs:' line")
@@ -94,6 +99,10 @@ def select(patterns: list[str], kernel: str, cm: str, device: str, full: bool) -
     declared = [run for name in names(patterns) for run in read(name, full, kernel)]
     if kernel in kernels.OTHERS:
         declared += [replace(run, kernel=kernel) for run in declared if run.kernel == "distro"]
+    if kernel == "gcov":
+        declared = [replace(run, kernel=kernel, compare="") for run in declared
+                    if run.cm != "stock" and run.kernel in ("distro", "debug")
+                    and run.name not in BEYOND_GCOV]
     runs = [run for run in declared if kernel in ("", run.kernel) and device in ("", run.device)]
     if cm == "stock":
         runs = [replace(run, cm="stock") for run in runs if run.cm != "mixed"]
@@ -108,7 +117,8 @@ def batches(runs: list[Run], slots: int) -> list[list[Run]]:
     """Lists of runs that share a boot, the longest first."""
     groups = defaultdict(list)
     for run in runs:
-        groups[run.kernel, run.cm, run.packages, run.tag if run.own_boot else ""].append(run)
+        own = run.tag if run.own_boot else ""
+        groups[run.kernel, run.cm, run.packages, run.arguments, own].append(run)
     found: list[list[Run]] = []
     for group in groups.values():
         # A second boot pays for itself only when there is much to share out.

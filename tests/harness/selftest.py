@@ -39,7 +39,7 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(attempt("bash", "-c", script, cwd=TOP), (7, ""))
 
     def test_a_lost_kernel_option_is_noticed(self) -> None:
-        config = "\n" + "\n".join(kernels.requested_options())
-        self.assertEqual(kernels.options_not_taken(config), [])
-        self.assertEqual(kernels.options_not_taken(config.replace("CONFIG_KASAN=y", "")),
+        config = "\n" + "\n".join(kernels.requested_options("debug"))
+        self.assertEqual(kernels.options_not_taken("debug", config), [])
+        self.assertEqual(kernels.options_not_taken("debug", config.replace("CONFIG_KASAN=y", "")),
                          ["CONFIG_KASAN=y"])
