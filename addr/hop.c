@@ -132,7 +132,7 @@ static void hop_retry(struct timer_list *timer)
 
 static struct addr_hop *hop_alloc(const struct addr_hop_key *key)
 {
-	struct addr_hop *hop = kzalloc(sizeof(*hop), GFP_KERNEL);
+	struct addr_hop *hop = kzalloc(sizeof(*hop), GFP_KERNEL_ACCOUNT);
 
 	if (!hop)
 		return NULL;

@@ -61,7 +61,7 @@ struct addr_query *addr_ib_gateway_ask(const struct addr_route *route,
 	struct addr_query *query;
 	int err;
 
-	asked = kzalloc(sizeof(*asked), GFP_KERNEL);
+	asked = kzalloc(sizeof(*asked), GFP_KERNEL_ACCOUNT);
 	if (!asked)
 		return ERR_PTR(-ENOMEM);
 	spin_lock_init(&asked->lock);

@@ -75,6 +75,12 @@ int addr_link_of_local(const union saddr *addr, int within, struct rdma_dev_addr
 	int scope = saddr_scope(addr);
 	struct net_device *netdev;
 
+	if (addr->family == AF_IB) {
+		link->dev_type = ARPHRD_INFINIBAND;
+		rdma_addr_set_sgid(link, (union ib_gid *)&addr->ib.sib_addr);
+		ib_addr_set_pkey(link, be16_to_cpu(addr->ib.sib_pkey));
+		return 0;
+	}
 	if (saddr_is_link_local(addr) && !scope)
 		return -EINVAL;
 

@@ -17,7 +17,7 @@ static struct addr_query *addr_wait_for_hop(const struct addr_route *route,
 	struct addr_query *query;
 	int err;
 
-	query = kzalloc(sizeof(*query), GFP_KERNEL);
+	query = kzalloc(sizeof(*query), GFP_KERNEL_ACCOUNT);
 	if (!query)
 		return ERR_PTR(-ENOMEM);
 	query->route = *route;

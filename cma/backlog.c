@@ -25,6 +25,7 @@ struct cma_member *cma_member_create(struct cma_id *id, int backlog)
 	kref_init(&member->ref);
 	cma_id_get(id);
 	member->id = id;
+	member->memcg = cma_listener_payer(id);
 	INIT_LIST_HEAD(&member->node);
 	member->limit = HAWSER_BACKLOG_UNLIMITED;
 	member->until_answered = true;
@@ -37,6 +38,7 @@ static void member_free(struct kref *ref)
 
 	cma_listener_put(&member->listener->model);
 	cma_id_put(member->id);
+	mem_cgroup_put(member->memcg);
 	kfree(member);
 }
 

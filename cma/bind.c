@@ -35,7 +35,7 @@ static int bind_device(struct cma_id *id, const char *call)
 	if (saddr_is_wildcard(src))
 		return 0;
 
-	err = cma_source_link(src, within, link) ?:
+	err = addr_link_of_local(src, within, link) ?:
 	      cma_egress_for_link(cma_demand_of(&id->ep), src, link, &egress);
 	if (err)
 		return cma_source_explain(id, NULL, err, false, call);

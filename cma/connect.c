@@ -58,6 +58,7 @@ static int connect_start(struct cma_id *id, const struct rdma_conn_param *given,
 	if (err) {
 		cma_explain_send(id, err, "rdma_connect", HAWSER_OPT_MAX_CONNECT_DATA,
 				 param.private_data_len);
+		id->given_up = false;
 		cma_id_move(id, CMA_ROUTE_KNOWN);
 	}
 	return err;
@@ -195,6 +196,8 @@ int rdma_disconnect(struct rdma_cm_id *cm_id)
 
 	if (id->state == CMA_CONNECTED)
 		WRITE_ONCE(id->hung_up, true);
+	else if (id->state == CMA_CONNECTING)
+		id->given_up = true;
 	return 0;
 }
 EXPORT_SYMBOL(rdma_disconnect);
@@ -234,8 +237,13 @@ EXPORT_SYMBOL(rdma_notify);
 /* Applies an event to the id, and says whether the consumer is to hear it. */
 static bool connect_apply(struct cma_id *id, struct rdma_cm_event *event)
 {
-	enum cma_state next = cma_state_after(id->state, event->event);
+	enum cma_state next;
 
+	/* xprtrdma frees its context straight after the QP, and only then the id. */
+	if (id->given_up && id->qp_state == CMA_QP_DESTROYED && id->state == CMA_CONNECTING)
+		cma_id_move(id, CMA_FAILED);
+
+	next = cma_state_after(id->state, event->event);
 	if (next == CMA_UNEXPECTED) {
 		/* The peer has accepted a request that we have given up on. */
 		if (event->event == RDMA_CM_EVENT_CONNECT_RESPONSE && id->state == CMA_FAILED)
@@ -249,9 +257,14 @@ static bool connect_apply(struct cma_id *id, struct rdma_cm_event *event)
 	 * A consumer that has disconnected, or given up before accepting, may
 	 * have freed its QP without telling us. svcrdma does.
 	 */
-	if (event->event == RDMA_CM_EVENT_REJECTED && !id->qp_failed &&
+	if (event->event == RDMA_CM_EVENT_REJECTED && id->qp_state == CMA_QP_IN_USE &&
 	    id->state != CMA_REQUESTED && id->ep.transport->reject_fails_qp)
 		cma_qp_to_error(&id->ep);
+	/* A peer can refuse what is established. Kernel consumers survive only a disconnect. */
+	if (next == CMA_FAILED && id->state == CMA_CONNECTED && !id->owner.task) {
+		*event = (struct rdma_cm_event){ .event = RDMA_CM_EVENT_DISCONNECTED };
+		next = CMA_DISCONNECTED;
+	}
 	if (next != id->state)
 		cma_id_move(id, next);
 

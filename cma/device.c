@@ -146,16 +146,11 @@ static bool device_init_port(struct cma_device *dev, u32 number)
 {
 	struct cma_device_port *port = cma_device_port(dev, number);
 
-	if (rdma_protocol_roce_udp_encap(dev->ib, number))
-		port->defaults.roce_mode = IB_GID_TYPE_ROCE_UDP_ENCAP;
-	else if (rdma_protocol_roce_eth_encap(dev->ib, number))
-		port->defaults.roce_mode = IB_GID_TYPE_ROCE;
-	else
-		port->defaults.roce_mode = IB_GID_TYPE_IB;
-
 	for (int i = 0; i < ARRAY_SIZE(transports) && !port->transport; i++)
 		if (transports[i]->serves(dev->ib, number))
 			port->transport = transports[i];
+	if (port->transport && port->transport->set_defaults)
+		port->transport->set_defaults(dev->ib, number, &port->defaults);
 	return port->transport;
 }
 

@@ -21,7 +21,7 @@ struct cma_dial {
 	unsigned long deadline;
 	struct timer_list timer;	/* takes over from the resolver's */
 
-	/* Under id->atomic_lock. */
+	spinlock_t lock;		/* guards these: */
 	bool expired;
 	struct task_struct *worker;	/* ours, while it is inside the connect */
 };
@@ -37,13 +37,13 @@ static void dial_expire(struct timer_list *timer)
 
 	cma_mailbox_post(dial->id, CMA_MAIL_DEADLINE);
 
-	spin_lock_irqsave(&dial->id->atomic_lock, flags);
+	spin_lock_irqsave(&dial->lock, flags);
 	dial->expired = true;
 	if (dial->worker) {
 		set_tsk_thread_flag(dial->worker, TIF_NOTIFY_SIGNAL);
 		wake_up_process(dial->worker);
 	}
-	spin_unlock_irqrestore(&dial->id->atomic_lock, flags);
+	spin_unlock_irqrestore(&dial->lock, flags);
 }
 
 /* Says whether there is time left. */
@@ -51,12 +51,12 @@ static bool dial_set_worker(struct cma_dial *dial, struct task_struct *worker)
 {
 	bool expired;
 
-	spin_lock_irq(&dial->id->atomic_lock);
+	spin_lock_irq(&dial->lock);
 	expired = dial->expired;
 	if (dial->worker && expired)
 		clear_notify_signal();
 	dial->worker = expired ? NULL : worker;
-	spin_unlock_irq(&dial->id->atomic_lock);
+	spin_unlock_irq(&dial->lock);
 	return !expired;
 }
 
@@ -179,7 +179,7 @@ int hawser_connect(struct rdma_cm_id *cm_id, const struct sockaddr *src,
 	if (id->dial)
 		return cma_wrong_state(id, __func__);
 
-	dial = kzalloc(sizeof(*dial), GFP_KERNEL);
+	dial = kzalloc(sizeof(*dial), GFP_KERNEL_ACCOUNT);
 	if (!dial)
 		return cma_explain_errno(id, -ENOMEM, __func__);
 
@@ -187,6 +187,7 @@ int hawser_connect(struct rdma_cm_id *cm_id, const struct sockaddr *src,
 	dial->prepare = prepare;
 	dial->timeout_ms = min(timeout_ms, DIAL_MAX_TIMEOUT_MS);
 	dial->deadline = jiffies + msecs_to_jiffies(dial->timeout_ms);
+	spin_lock_init(&dial->lock);
 	timer_setup(&dial->timer, dial_expire, 0);
 
 	err = cma_resolve_start(id, src, dst, dial->timeout_ms, __func__);

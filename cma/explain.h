@@ -16,10 +16,10 @@ __cold void cma_explain_event(struct cma_id *id, const struct rdma_cm_event *eve
 __cold void cma_explain_unanswered(struct cma_id *id);
 
 /* @transport may be NULL. */
-/* The IP stack says ENOBUFS when it cannot allocate a route. */
+/* The IP stack says ENOBUFS when it cannot allocate a route, and ENFILE for a socket. */
 static inline bool cma_errno_is_no_memory(int err)
 {
-	return err == -ENOMEM || err == -ENOBUFS;
+	return err == -ENOMEM || err == -ENOBUFS || err == -ENFILE;
 }
 
 enum hawser_reason cma_reason_of_errno(const struct cma_transport *transport, int err);

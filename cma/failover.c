@@ -12,6 +12,9 @@ bool cma_failover_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 
 	if (!cma_state_takes_advice(id->state))
 		return false;
+	/* Until it accepts, svcrdma would take the id for its listener. */
+	if (id->state == CMA_REQUESTED && !id->owner.task)
+		return false;
 
 	event->event = RDMA_CM_EVENT_ADDR_CHANGE;
 

@@ -39,10 +39,10 @@ void cma_id_cache_exit(void)
 struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handler,
 			     void *context, enum rdma_ucm_port_space ps,
 			     enum ib_qp_type qp_type,
-			     const struct cma_owner *owner)
+			     const struct cma_owner *owner, gfp_t gfp)
 {
 	struct cma_stats __percpu *stats = cma_stats_of(net);
-	struct cma_id *id = stats ? kmem_cache_zalloc(id_cache, GFP_KERNEL_ACCOUNT) : NULL;
+	struct cma_id *id = stats ? kmem_cache_zalloc(id_cache, gfp) : NULL;
 
 	if (!id)
 		return NULL;
@@ -94,7 +94,7 @@ struct rdma_cm_id *__rdma_create_kernel_id(struct net *net,
 	struct cma_owner owner = { .module = caller, .uid = INVALID_UID };
 	struct cma_id *id;
 
-	id = cma_id_create(net, event_handler, context, ps, qp_type, &owner);
+	id = cma_id_create(net, event_handler, context, ps, qp_type, &owner, GFP_KERNEL_ACCOUNT);
 	return id ? &id->ep.id : id_no_memory(net, &owner);
 }
 EXPORT_SYMBOL(__rdma_create_kernel_id);
@@ -112,7 +112,7 @@ struct rdma_cm_id *rdma_create_user_id(rdma_cm_event_handler event_handler,
 	if (space && space->kernel_only)
 		return ERR_PTR(-EPERM);
 
-	id = cma_id_create(net, event_handler, context, ps, qp_type, &owner);
+	id = cma_id_create(net, event_handler, context, ps, qp_type, &owner, GFP_KERNEL_ACCOUNT);
 	return id ? &id->ep.id : id_no_memory(net, &owner);
 }
 EXPORT_SYMBOL(rdma_create_user_id);
@@ -157,6 +157,11 @@ void cma_id_move(struct cma_id *id, enum cma_state state)
 		WRITE_ONCE(id->hung_up, true);
 	WRITE_ONCE(id->state, state);
 	WRITE_ONCE(id->ep.listing.phase, cma_state_phase(state));
+}
+
+bool cma_is_user(const struct cma_endpoint *ep)
+{
+	return ep->owner->owner.task;
 }
 
 bool cma_is_connecting(const struct cma_endpoint *ep)

@@ -45,6 +45,14 @@ enum cma_handler_nesting {
 	CMA_NESTING_DESTROY,
 };
 
+/* Once a QP has been asked to fail, its consumer may free it without telling us. */
+enum cma_qp_state {
+	CMA_QP_IN_USE,
+	CMA_QP_WOULD_NOT_FAIL,
+	CMA_QP_FAILED,
+	CMA_QP_DESTROYED,
+};
+
 /* The mailbox runs on ep.id.net_work. */
 struct cma_id {
 	struct cma_endpoint ep;
@@ -74,7 +82,8 @@ struct cma_id {
 	u64 since;			/* local_clock() at the last move */
 	enum cma_state state;
 	int addr_status;
-	bool qp_failed;			/* we moved it to the error state */
+	u8 qp_state;			/* enum cma_qp_state */
+	bool given_up;			/* it was disconnected while connecting */
 	bool hung_up;			/* its connection has ended, or been told to */
 	bool explained;			/* a reason was recorded since it was locked */
 	bool unread;			/* a request that counts against @member... */
@@ -129,7 +138,7 @@ void cma_id_cache_exit(void);
 struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handler,
 			     void *context, enum rdma_ucm_port_space ps,
 			     enum ib_qp_type qp_type,
-			     const struct cma_owner *owner);
+			     const struct cma_owner *owner, gfp_t gfp);
 void cma_id_set_owner(struct cma_id *id, const struct cma_owner *owner);
 void cma_id_move(struct cma_id *id, enum cma_state state);
 enum cma_state cma_id_retire(struct cma_id *id);

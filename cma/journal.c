@@ -70,7 +70,7 @@ static struct journal_entry *journal_extend(struct journal *journal,
 {
 	struct journal_entry *entry;
 
-	entry = kzalloc(sizeof(*entry), GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
+	entry = kzalloc(sizeof(*entry), GFP_NOIO | __GFP_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN);
 	if (!entry)
 		return NULL;
 

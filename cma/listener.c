@@ -4,6 +4,7 @@
  * device that will have it. Opening and closing one may block for long, so no
  * lock is held then but the listener's own.
  */
+#include <linux/sched/mm.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/xarray.h>
@@ -24,7 +25,7 @@ struct listen_point {
  * its own table and then walks these. With a barrier between the two steps on
  * each side, at least one of them sees the other.
  */
-static DEFINE_XARRAY_ALLOC1(wildcards);
+static DEFINE_XARRAY_FLAGS(wildcards, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 
 static void point_copy(struct cma_endpoint *ep, const struct cma_endpoint *from)
 {
@@ -35,6 +36,7 @@ static void point_copy(struct cma_endpoint *ep, const struct cma_endpoint *from)
 	/* That reference is one member's. */
 	cma_link(ep)->sgid_attr = NULL;
 	ep->net = from->net;
+	ep->memcg = from->memcg;
 	ep->ephemeral = from->ephemeral;
 	ep->options = from->options;
 }
@@ -48,6 +50,7 @@ struct cma_listener *cma_listener_create(struct cma_id *id, int backlog)
 		return NULL;
 
 	point_copy(&listener->model, &id->ep);
+	listener->model.memcg = cma_listener_payer(id);
 	kref_init(&listener->ref);
 	listener->backlog = backlog;
 	listener->owner = id->owner;
@@ -70,6 +73,7 @@ static void listener_free(struct kref *ref)
 
 	if (listener->owner.task)
 		put_task_struct(listener->owner.task);
+	mem_cgroup_put(listener->model.memcg);
 	kfree(listener);
 }
 
@@ -279,9 +283,12 @@ static void listeners_visit(struct cma_device *dev,
 static void listener_add_device(struct cma_listener *listener,
 				struct cma_device *dev)
 {
-	guard(mutex)(&listener->lock);
-	if (listener->wildcard_index)
-		listener_cover(listener, NULL, dev);
+	struct mem_cgroup *previous = set_active_memcg(listener->model.memcg);
+
+	scoped_guard(mutex, &listener->lock)
+		if (listener->wildcard_index)
+			listener_cover(listener, NULL, dev);
+	set_active_memcg(previous);
 }
 
 static void listener_remove_device(struct cma_listener *listener,

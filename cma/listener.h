@@ -6,6 +6,7 @@
 #ifndef CMA_LISTENER_H
 #define CMA_LISTENER_H
 
+#include <linux/memcontrol.h>
 #include <linux/module.h>
 
 #include "device.h"
@@ -33,6 +34,7 @@ struct cma_member {
 	struct kref ref;
 	struct cma_id *id;		/* both with a reference */
 	struct cma_listener *listener;
+	struct mem_cgroup *memcg;	/* pays for its requests, if it is a program's */
 	struct list_head node;		/* in listener->members */
 	bool open;			/* under listener->lock */
 
@@ -52,6 +54,12 @@ static inline struct cma_listener *cma_listener_hold(struct cma_listener *listen
 {
 	kref_get(&listener->ref);
 	return listener;
+}
+
+/* Who is to pay for the requests of @id, which starts to listen. Has a reference. */
+static inline struct mem_cgroup *cma_listener_payer(const struct cma_id *id)
+{
+	return id->owner.task ? get_mem_cgroup_from_mm(current->mm) : NULL;
 }
 
 struct cma_listener *cma_listener_create(struct cma_id *id, int backlog);

@@ -57,7 +57,7 @@ void cma_port_add_holder(struct cma_port *port, struct cma_id *id)
 /* Makes @id the first holder of a free port. */
 int cma_port_create(struct port_table *table, u16 number, struct cma_id *id)
 {
-	struct cma_port *port = kmalloc(sizeof(*port), GFP_KERNEL);
+	struct cma_port *port = kmalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
 
 	if (!port)
 		return -ENOMEM;

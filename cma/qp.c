@@ -91,9 +91,15 @@ static int qp_force(struct cma_endpoint *ep, struct ib_qp *qp, enum ib_qp_state 
 
 int cma_qp_to_error(struct cma_endpoint *ep)
 {
-	lockdep_assert_held(&ep->owner->state_mutex);
-	ep->owner->qp_failed = true;
-	return ep->id.qp ? qp_force(ep, ep->id.qp, IB_QPS_ERR, 0) : 0;
+	struct cma_id *id = ep->owner;
+	int err;
+
+	lockdep_assert_held(&id->state_mutex);
+	if (!ep->id.qp || id->qp_state == CMA_QP_FAILED)
+		return 0;
+	err = qp_force(ep, ep->id.qp, IB_QPS_ERR, 0);
+	id->qp_state = err ? CMA_QP_WOULD_NOT_FAIL : CMA_QP_FAILED;
+	return err;
 }
 
 static int qp_start(struct cma_endpoint *ep, struct ib_qp *qp)
@@ -131,7 +137,7 @@ int rdma_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 	}
 
 	id->qp = qp;
-	ep->owner->qp_failed = false;
+	ep->owner->qp_state = CMA_QP_IN_USE;
 	WRITE_ONCE(ep->listing.qpn, qp->qp_num);
 	return 0;
 }
@@ -144,6 +150,8 @@ void rdma_destroy_qp(struct rdma_cm_id *id)
 	scoped_guard(cma_id, cma_id_of(id)) {
 		qp = id->qp;
 		id->qp = NULL;
+		if (qp)
+			cma_id_of(id)->qp_state = CMA_QP_DESTROYED;
 	}
 
 	/* Unlocked: a driver may wait for an event that is queued behind ours. */

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Checks an incoming request, turns it into a new id, and offers that to a listener. */
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <net/l3mdev.h>
+
+#include <hawser/user.h>
 
 #include "backlog.h"
 #include "egress.h"
@@ -61,29 +64,37 @@ static noinline int request_no_egress(struct cma_id *listener,
 	return cma_refuse_for(listener, request, &source.cause);
 }
 
-static int request_no_memory(struct cma_id *listener, const struct cma_request *request)
+/* Returns a new id that has the request's paths and nothing else, or NULL. */
+static struct cma_id *request_create_id(struct cma_member *member,
+					const struct cma_request *request)
 {
-	return cma_refuse_for(listener, request, CMA_CAUSE(NO_MEMORY, -ENOMEM));
-}
+	struct mem_cgroup *previous = set_active_memcg(member->memcg);
+	struct cma_id *listener = member->id, *id = NULL;
+	gfp_t gfp = listener->owner.task ? CMA_GFP_USER_REQUEST : GFP_KERNEL;
+	struct rdma_cm_id *public = &listener->ep.id;
+	struct sa_path_rec *paths = NULL;
 
-static int request_copy_paths(struct cma_endpoint *ep, const struct cma_request *request)
-{
-	struct rdma_route *route = &ep->id.route;
-
-	if (!request->alt_path) {
-		if (request->path)
-			cma_set_path(ep, request->path);
-		return 0;
+	if (request->alt_path)
+		paths = kmalloc_array(2, sizeof(*paths), gfp);
+	if (paths || !request->alt_path)
+		id = cma_id_create(cma_id_net(listener), public->event_handler, public->context,
+				   public->ps, request->qp_type, &listener->owner, gfp);
+	set_active_memcg(previous);
+	if (!id) {
+		kfree(paths);
+		return NULL;
 	}
 
-	route->path_rec = kmalloc_array(2, sizeof(*route->path_rec), GFP_KERNEL);
-	if (!route->path_rec)
-		return -ENOMEM;
-
-	route->path_rec[0] = *request->path;
-	route->path_rec[1] = *request->alt_path;
-	route->num_pri_alt_paths = 2;
-	return 0;
+	guard(cma_id)(id);
+	if (paths) {
+		paths[0] = *request->path;
+		paths[1] = *request->alt_path;
+		id->ep.id.route.path_rec = paths;
+		id->ep.id.route.num_pri_alt_paths = 2;
+	} else if (request->path) {
+		cma_set_path(&id->ep, request->path);
+	}
+	return id;
 }
 
 static int request_fill_id(struct cma_id *id, struct cma_member *member,
@@ -97,8 +108,6 @@ static int request_fill_id(struct cma_id *id, struct cma_member *member,
 	guard(cma_id)(id);
 	id->passive = true;
 	cma_backlog_assign(id, member);
-	if (request_copy_paths(ep, request))
-		return request_no_memory(member->id, request);
 
 	dev = cma_device_get(request->device);
 	if (!dev)
@@ -127,10 +136,10 @@ static bool request_refused(struct cma_id *id, int err)
 	if (id->state != CMA_REQUESTED)
 		return false;
 
-	if (err == -ENOMEM)
-		cma_fail(id, CMA_CAUSE(NO_MEMORY, err));
-	else
+	if (err != -ENOMEM)
 		cma_fail(id, CMA_CAUSE(OWNER_REJECTED, err));
+	else if (id->reason != HAWSER_REASON_USER_LIMIT)
+		cma_fail(id, CMA_CAUSE(NO_MEMORY, err));
 	cma_id_move(id, CMA_FAILED);
 	cma_set_lower(&id->ep, NULL);
 	return true;
@@ -165,17 +174,13 @@ static int request_offer(struct cma_id *id, struct cma_member *member,
 /* Under the handler mutex of the member, which so keeps its owner and namespace. */
 static int request_deliver(struct cma_member *member, struct cma_request *request)
 {
-	struct cma_id *listener = member->id;
-	struct rdma_cm_id *public = &listener->ep.id;
-	struct cma_id *id;
+	struct cma_id *id = request_create_id(member, request);
 	int err;
 
-	id = cma_id_create(cma_id_net(listener), public->event_handler,
-			   public->context, public->ps, request->qp_type,
-			   &listener->owner);
 	if (!id) {
+		err = cma_refuse_for(member->id, request, CMA_CAUSE(NO_MEMORY, -ENOMEM));
 		cma_backlog_cancel(member);
-		return request_no_memory(listener, request);
+		return err;
 	}
 
 	/* The consumer may destroy the id as soon as we start to unlock it. */

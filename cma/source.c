@@ -10,18 +10,6 @@
 #include "source.h"
 #include "stats.h"
 
-/* The local end of the link that a specific address implies. */
-int cma_source_link(const union saddr *src, int within, struct rdma_dev_addr *link)
-{
-	if (src->family != AF_IB)
-		return addr_link_of_local(src, within, link);
-
-	link->dev_type = ARPHRD_INFINIBAND;
-	rdma_addr_set_sgid(link, (union ib_gid *)&src->ib.sib_addr);
-	ib_addr_set_pkey(link, be16_to_cpu(src->ib.sib_pkey));
-	return 0;
-}
-
 static int source_fail(struct cma_source *source, enum hawser_reason reason, int err)
 {
 	source->cause.reason = reason;
@@ -43,7 +31,7 @@ static bool source_lacks_interface(struct cma_source *source, int ifindex)
 /* Why a port that carries the interface is of no use. */
 static void source_blame_port(struct cma_source *source, struct cma_device *dev, u32 port)
 {
-	enum ib_gid_type mode = READ_ONCE(cma_device_port(dev, port)->defaults.roce_mode);
+	const struct cma_device_port *state = cma_device_port(dev, port);
 	struct net *net = source->route.link.net;
 	struct cma_cause *cause = &source->cause;
 
@@ -52,9 +40,8 @@ static void source_blame_port(struct cma_source *source, struct cma_device *dev,
 		/* Only the host may learn the name of what it cannot see. */
 		if (!net_eq(net, &init_net))
 			return;
-	} else if (rdma_protocol_roce(dev->ib, port)) {
-		cause->reason = HAWSER_REASON_NO_GID;
-		cause->value = mode == IB_GID_TYPE_ROCE_UDP_ENCAP ? 2 : 1;
+	} else if (state->transport && state->transport->explain_unfit) {
+		state->transport->explain_unfit(&state->defaults, cause);
 	} else {
 		return;
 	}
@@ -99,7 +86,7 @@ static int source_step_local(struct cma_source *source)
 	if (source_lacks_interface(source, saddr_scope(&route->src)))
 		return -ENODEV;
 
-	err = cma_source_link(&route->src, route->within, &route->link);
+	err = addr_link_of_local(&route->src, route->within, &route->link);
 	if (err)
 		return source_fail(source, err == -EINVAL ? HAWSER_REASON_NO_SCOPE :
 					   HAWSER_REASON_ADDRESS_NOT_LOCAL, err);
@@ -238,18 +225,12 @@ int cma_source_toward(struct cma_id *id, const struct sockaddr *dst, const char 
 	return cma_fail(id, &source->cause);
 }
 
-/* Then a daemon gives the far end of the link, and without one the call itself fails. */
-static bool source_needs_daemon(const struct cma_source *source)
-{
-	return source->gateway.family && source->route.link.dev_type == ARPHRD_INFINIBAND;
-}
-
 static void source_blame_next_hop(struct cma_id *id, struct cma_source *source)
 {
 	struct cma_cause *cause = &source->cause;
 
-	cause->reason = source_needs_daemon(source) ? HAWSER_REASON_GATEWAY_UNRESOLVED :
-						      HAWSER_REASON_NEIGHBOUR_SILENT;
+	cause->reason = addr_route_needs_daemon(&source->route, &source->gateway) ?
+			HAWSER_REASON_GATEWAY_UNRESOLVED : HAWSER_REASON_NEIGHBOUR_SILENT;
 	cause->other = source->gateway.family ? &source->gateway : &source->route.dst;
 	cause->value = 0;
 	if (id->state == CMA_ADDR_QUERY)
@@ -276,8 +257,9 @@ int cma_source_explain(struct cma_id *id, const union saddr *dst, int err, bool 
 	cma_source_find(&source);
 	cma_egress_put(&source.egress);
 
+	/* Without a daemon to ask, the call itself fails. */
 	if (waited ? source.routed && cause->reason != HAWSER_REASON_NO_SCOPE :
-		     !cause->reason && source_needs_daemon(&source))
+		     !cause->reason && addr_route_needs_daemon(&source.route, &source.gateway))
 		source_blame_next_hop(id, &source);
 	/* Whatever was wrong has been mended since. */
 	if (!cause->reason)

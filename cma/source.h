@@ -25,7 +25,6 @@ struct cma_source {
 	char device[IB_DEVICE_NAME_MAX];
 };
 
-int cma_source_link(const union saddr *src, int within, struct rdma_dev_addr *link);
 int cma_source_find(struct cma_source *source);
 
 /* These are for a locked id, and record any failure. */

@@ -17,7 +17,7 @@ struct cma_stats __percpu *cma_stats_of(struct net *net)
 	if (stats)
 		return stats;
 
-	stats = alloc_percpu(struct cma_stats);
+	stats = alloc_percpu_gfp(struct cma_stats, GFP_KERNEL_ACCOUNT);
 	if (cmpxchg(slot, NULL, stats))
 		free_percpu(stats);
 	return READ_ONCE(*slot);

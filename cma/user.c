@@ -97,6 +97,28 @@ int cma_user_lacks_device(struct rdma_cm_id *cm_id)
 }
 EXPORT_SYMBOL_NS_GPL(cma_user_lacks_device, HAWSER_UCMA);
 
+int cma_user_over_limit(struct rdma_cm_id *cm_id, enum cma_user_limit kind, u32 limit)
+{
+	/* Here, because a record outlives rdma_ucm.ko. */
+	static const char *const parameters[CMA_NR_USER_LIMITS] = {
+		[CMA_USER_IDS] = "max_user_ids",
+		[CMA_USER_EVENTS] = "max_user_events",
+		[CMA_USER_MEMBERSHIPS] = "max_user_memberships",
+	};
+	struct cma_owner owner = { .task = current, .uid = current_euid() };
+	struct cma_cause *cause = CMA_CAUSE(USER_LIMIT, -EDQUOT, .detail = parameters[kind],
+					    .limit = limit);
+
+	if (cm_id) {
+		guard(cma_id)(cma_id_of(cm_id));
+		return cma_fail(cma_id_of(cm_id), cause);
+	}
+	cause->owner = &owner;
+	cma_record(current->nsproxy->net_ns, NULL, cause);
+	return cause->status;
+}
+EXPORT_SYMBOL_NS_GPL(cma_user_over_limit, HAWSER_UCMA);
+
 void cma_user_command_failed(u32 command, int err)
 {
 	struct cma_owner owner = { .task = current, .uid = current_euid() };

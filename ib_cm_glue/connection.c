@@ -169,24 +169,29 @@ static void notify_settle(struct cma_endpoint *ep)
 	wait_var_event_timeout(&ep->notifying, !atomic_read(&ep->notifying), HZ);
 }
 
+/* If it cannot send, ib_cm ends the connection all the same, and tells nobody. */
+int glue_sever(struct cma_endpoint *ep)
+{
+	int err;
+
+	notify_settle(ep);
+	err = ib_send_cm_dreq(ep->lower, NULL, 0);
+	if (!err || err == -EINVAL)
+		return err;
+	cma_post_end(ep, RDMA_CM_EVENT_DISCONNECTED, err);
+	return 0;
+}
+
 int glue_disconnect(struct cma_endpoint *ep)
 {
 	int err = cma_qp_to_error(ep);
 
 	if (err || !ep->lower)
 		return err;
-
-	notify_settle(ep);
 	/* If the peer went first it gets our reply; if neither fits, so be it. */
-	if (ib_send_cm_dreq(ep->lower, NULL, 0))
+	if (glue_sever(ep))
 		ib_send_cm_drep(ep->lower, NULL, 0);
 	return 0;
-}
-
-int glue_sever(struct cma_endpoint *ep)
-{
-	notify_settle(ep);
-	return ib_send_cm_dreq(ep->lower, NULL, 0);
 }
 
 void glue_close(struct cma_endpoint *ep, void *lower)

@@ -18,6 +18,12 @@ static inline bool glue_is_datagram(const struct cma_endpoint *ep)
 	return ep->id.qp_type == IB_QPT_UD;
 }
 
+/* ib_cm passes any value on to the QP, and rxe then sends a message as one packet. */
+static inline bool glue_path_has_mtu(const struct sa_path_rec *path)
+{
+	return opa_mtu_enum_to_int(path->mtu) > 0;
+}
+
 /* connection.c */
 int glue_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
 		 const struct rdma_ucm_ece *ece);
@@ -66,6 +72,7 @@ void glue_sidr_reply(struct cma_endpoint *ep, const struct ib_cm_event *event);
 /* ib_path.c */
 int glue_ib_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms);
 int glue_ib_finish_route(struct cma_endpoint *ep);
+bool glue_path_starts_on(struct ib_device *device, struct sa_path_rec *path);
 int glue_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path);
 
 /* ib_service.c */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Asks the subnet administrator for an InfiniBand path. */
 #include <linux/slab.h>
+#include <rdma/ib_cache.h>
 
 #include "sa_query.h"
 
@@ -60,9 +61,23 @@ int glue_ib_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms)
 	return sa_query_sent(query, ret);
 }
 
-/* ib_cm shifts by the lifetime, whose field has room for more than makes sense. */
+/* Given no GID entry, ib_cm sends from any device that has the path's source. */
+bool glue_path_starts_on(struct ib_device *device, struct sa_path_rec *path)
+{
+	const struct ib_gid_attr *gid = rdma_find_gid(device, &path->sgid,
+						      sa_conv_pathrec_to_gid_type(path), NULL);
+
+	if (!IS_ERR(gid))
+		rdma_put_gid_attr(gid);
+	return !IS_ERR(gid);
+}
+
 int glue_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path)
 {
+	if (!glue_path_has_mtu(path) ||
+	    (!cma_link(ep)->sgid_attr && !glue_path_starts_on(ep->id.device, path)))
+		return -EINVAL;
+	/* ib_cm shifts by the lifetime, whose field has room for more than makes sense. */
 	path->packet_life_time = min_t(u8, path->packet_life_time, MAX_PACKET_LIFETIME);
 	return 0;
 }
@@ -93,7 +108,10 @@ static int path_store(struct cma_endpoint *ep, const struct sa_query *query)
 			cma_set_path(ep, rec);
 		else
 			*slot = kmemdup(rec, sizeof(*rec), GFP_KERNEL);
-		err = *slot ? glue_complete_path(ep, *slot) : -ENOMEM;
+		if (!*slot)
+			err = -ENOMEM;
+		else if (slot == &route->path_rec)
+			err = glue_complete_path(ep, *slot);
 	}
 
 	if (!err && route->path_rec)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Checks a REQ or SIDR_REQ from the wire, and finds its listener. */
+#include <linux/kcov.h>
 #include <linux/netdevice.h>
 #include <rdma/ib_cache.h>
 
@@ -8,11 +9,15 @@
 #include "glue.h"
 #include "header.h"
 
+/* No task of this host stands behind a request, so a fuzzer follows them by this number. */
+#define REQUEST_KCOV_HANDLE 0x4857
+
 /* A request of either kind, on its way to cma/. */
 struct arrival {
 	struct cma_request request;
 	const struct ib_gid_attr *gid;	/* on RoCE, the one that received it */
-	u16 pkey;
+	u16 pkey;			/* the one that it names... */
+	u16 packet_pkey;		/* ...and the one that it travelled with */
 	const u8 *data;
 	u8 data_len;
 	u32 psn;
@@ -27,6 +32,7 @@ static void arrival_from_req(struct arrival *arrival, const struct ib_cm_event *
 	arrival->gid = req->ppath_sgid_attr;
 	arrival->psn = req->starting_psn;
 	arrival->pkey = be16_to_cpu(req->primary_path->pkey);
+	arrival->packet_pkey = req->bth_pkey;
 	arrival->data_len = IB_CM_REQ_PRIVATE_DATA_SIZE;
 
 	request->service_id = be64_to_cpu(req->primary_path->service_id);
@@ -54,11 +60,72 @@ static void arrival_from_sidr(struct arrival *arrival, const struct ib_cm_event 
 
 	arrival->gid = req->sgid_attr;
 	arrival->pkey = req->pkey;
+	arrival->packet_pkey = req->bth_pkey;
 	arrival->data_len = IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE;
 
 	arrival->request.service_id = be64_to_cpu(req->service_id);
 	arrival->request.port = req->port;
 	arrival->request.qp_type = IB_QPT_UD;
+}
+
+static bool same_partition(u16 a, u16 b)
+{
+	return !((a ^ b) & IB_DEFAULT_PKEY_PARTIAL);
+}
+
+/* What ib_cm takes on the sender's word. It may even give the port of another device. */
+static int arrival_check(const struct arrival *arrival, const struct ib_cm_event *event)
+{
+	const struct cma_request *request = &arrival->request;
+
+	if (!rdma_is_port_valid(request->device, request->port))
+		return -EINVAL;
+	if (rdma_protocol_ib(request->device, request->port) &&
+	    !same_partition(arrival->pkey, arrival->packet_pkey))
+		return -EINVAL;
+	if (request->path && !glue_path_has_mtu(request->path))
+		return -EINVAL;
+	if (request->alt_path &&
+	    !glue_path_starts_on(request->device, event->param.req_rcvd.alternate_path))
+		return -EINVAL;
+	return 0;
+}
+
+/* The interface of @vrf that has the request's port and partition, with a reference. */
+static noinline struct net_device *arrival_get_within(struct arrival *arrival,
+						      struct net_device *vrf)
+{
+	const struct cma_request *request = &arrival->request;
+	struct list_head *iter = &vrf->adj_list.lower;
+	struct rdma_dev_addr link = {};
+	struct net_device *netdev;
+
+	guard(rcu)();
+	while ((netdev = netdev_next_lower_dev_rcu(vrf, &iter))) {
+		addr_link_of_netdev(netdev, &link);
+		if (addr_port_carries(request->device, request->port, &link) &&
+		    same_partition(ib_addr_get_pkey(&link), arrival->pkey))
+			break;
+	}
+	dev_hold(netdev);
+	return netdev;
+}
+
+static struct net_device *arrival_get_ipoib(struct arrival *arrival)
+{
+	const struct cma_request *request = &arrival->request;
+	struct net_device *found, *netdev;
+
+	found = ib_get_net_dev_by_params(request->device, request->port, arrival->pkey,
+					 request->path ? &request->path->sgid : NULL,
+					 &request->target.sa);
+	if (!found || !netif_is_l3_master(found))
+		return found;
+
+	/* Older IPoIB takes a VRF for a bond, and names that. */
+	netdev = arrival_get_within(arrival, found);
+	dev_put(found);
+	return netdev;
 }
 
 /* The interface that it came in on, with a reference, or NULL. */
@@ -68,10 +135,7 @@ static struct net_device *arrival_get_netdev(struct arrival *arrival)
 	struct net_device *netdev;
 
 	if (rdma_protocol_ib(request->device, request->port))
-		return ib_get_net_dev_by_params(request->device, request->port,
-						arrival->pkey,
-						request->path ? &request->path->sgid : NULL,
-						&request->target.sa);
+		return arrival_get_ipoib(arrival);
 	if (!arrival->gid)
 		return NULL;
 
@@ -220,8 +284,7 @@ static int arrival_offer(struct arrival *arrival, struct cma_endpoint *listener)
 	return cma_report_request(listener, request);
 }
 
-/* On an error ib_cm destroys @cm_id, and rejects unless that error is -ENOMEM. */
-static int request_arrived(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
+static int request_examine(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 {
 	struct arrival arrival = {
 		.request.device = cm_id->device,
@@ -240,7 +303,8 @@ static int request_arrived(struct ib_cm_id *cm_id, const struct ib_cm_event *eve
 	else
 		return -EINVAL;
 
-	err = header_parse(request->service_id, arrival.data, &request->peer, &request->target);
+	err = header_parse(request->service_id, arrival.data, &request->peer, &request->target) ?:
+	      arrival_check(&arrival, event);
 	if (err)
 		return cma_refuse(request, CMA_CAUSE(BAD_REQUEST, err));
 
@@ -254,6 +318,17 @@ static int request_arrived(struct ib_cm_id *cm_id, const struct ib_cm_event *eve
 
 	if (!err && event->event == IB_CM_REQ_RECEIVED)
 		glue_ask_for_time(cm_id);
+	return err;
+}
+
+/* On an error ib_cm destroys @cm_id, and rejects unless that error is -ENOMEM. */
+static int request_arrived(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
+{
+	int err;
+
+	kcov_remote_start_common(REQUEST_KCOV_HANDLE);
+	err = request_examine(cm_id, event);
+	kcov_remote_stop();
 	return err;
 }
 

@@ -61,7 +61,10 @@ void glue_roce_gid(struct cma_endpoint *ep, union saddr *addr, union ib_gid *gid
 		rdma_ip2gid(&addr->sa, gid);
 }
 
-/* Adds the RoCE version and the next hop, so that ib_cm need not look again. */
+/*
+ * Adds the RoCE version and the next hop, so that ib_cm need not look again. They
+ * hold only for the id's own addresses, so a consumer has no say in the GIDs.
+ */
 int glue_roce_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path)
 {
 	struct rdma_dev_addr *link = cma_link(ep);
@@ -74,6 +77,8 @@ int glue_roce_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path)
 
 	path->rec_type = routed ? SA_PATH_REC_TYPE_ROCE_V2 :
 			 sa_conv_gid_to_pathrec_type(link->sgid_attr->gid_type);
+	glue_roce_gid(ep, cma_src(ep), &path->sgid);
+	glue_roce_gid(ep, cma_dst(ep), &path->dgid);
 	path->roce.route_resolved = true;
 	sa_path_set_dmac(path, link->dst_dev_addr);
 	return glue_complete_path(ep, path);
@@ -90,7 +95,7 @@ static int path_add_netdev(struct cma_endpoint *ep, struct sa_path_rec *path)
 
 	path->sl = path_service_level(netdev, path->traffic_class);
 	path->mtu = iboe_get_mtu(READ_ONCE(netdev->mtu));
-	return path->mtu ? 0 : -EINVAL;
+	return 0;
 }
 
 int glue_roce_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms)
@@ -111,13 +116,11 @@ int glue_roce_resolve_route(struct cma_endpoint *ep, unsigned long timeout_ms)
 		.packet_life_time = options->ack_timeout ? options->ack_timeout - 1 :
 				    DEFAULT_PACKET_LIFETIME,
 	};
-	int err = glue_roce_complete_path(ep, &path) ?: path_add_netdev(ep, &path);
+	int err = path_add_netdev(ep, &path) ?: glue_roce_complete_path(ep, &path);
 
 	if (err)
 		return err;
 
-	glue_roce_gid(ep, cma_src(ep), &path.sgid);
-	glue_roce_gid(ep, cma_dst(ep), &path.dgid);
 	cma_set_path(ep, &path);
 	return 0;
 }

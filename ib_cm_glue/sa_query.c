@@ -9,7 +9,7 @@
  * ib_sa calls back after a cancellation, and twice if an answer overtakes the
  * completion of its send. So it is given a ticket, good for one callback.
  */
-static DEFINE_XARRAY_ALLOC(unanswered);
+static DEFINE_XARRAY_FLAGS(unanswered, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 static u32 next_ticket;
 
 /* sa_query_sent() must follow, unless this returns NULL. */

@@ -157,6 +157,19 @@ static bool roce_serves(const struct ib_device *device, u32 port)
 	return rdma_cap_ib_cm(device, port) && rdma_protocol_roce(device, port);
 }
 
+static void roce_set_defaults(const struct ib_device *device, u32 port,
+			      struct cma_port_defaults *defaults)
+{
+	defaults->roce_mode = rdma_protocol_roce_udp_encap(device, port) ?
+			      IB_GID_TYPE_ROCE_UDP_ENCAP : IB_GID_TYPE_ROCE;
+}
+
+static void roce_explain_unfit(const struct cma_port_defaults *defaults, struct cma_cause *cause)
+{
+	cause->reason = HAWSER_REASON_NO_GID;
+	cause->value = READ_ONCE(defaults->roce_mode) == IB_GID_TYPE_ROCE_UDP_ENCAP ? 2 : 1;
+}
+
 static int roce_admits(enum rdma_ucm_port_space ps, sa_family_t family)
 {
 	return ps == RDMA_PS_IPOIB ? -EINVAL : 0;
@@ -173,7 +186,9 @@ const struct cma_transport ib_glue_roce_transport = {
 	IB_CM_OPERATIONS,
 	.name = "roce",
 	.serves = roce_serves,
+	.set_defaults = roce_set_defaults,
 	.admits = roce_admits,
+	.explain_unfit = roce_explain_unfit,
 	.read_gids = roce_read_gids,
 	.resolve_route = glue_roce_resolve_route,
 	.complete_path = glue_roce_complete_path,

@@ -42,23 +42,6 @@ static void iwcm_call_end(struct iwcm_ep *ep, struct ib_qp *qp)
 	spin_unlock_irq(&ep->lock);
 }
 
-/* iw_get_qp() takes no reference, but a destroy waits for the resource entry. */
-static struct ib_qp *iwcm_call_get_qp(struct ib_device *device, u32 qpn)
-{
-	struct rdma_restrack_entry *entry;
-	struct ib_qp *qp;
-
-	entry = rdma_restrack_get_byid(device, RDMA_RESTRACK_QP, qpn);
-	if (IS_ERR(entry))
-		return NULL;
-
-	qp = device->ops.iw_get_qp(device, qpn);
-	if (qp)
-		device->ops.iw_add_ref(qp);
-	rdma_restrack_put(entry);
-	return qp;
-}
-
 int iw_cm_listen(struct iw_cm_id *cm_id, int backlog)
 {
 	struct iwcm_ep *ep = iwcm_ep_of(cm_id);
@@ -94,7 +77,6 @@ static int iwcm_call_dial(struct iwcm_ep *ep, struct iw_cm_conn_param *param)
 
 	if (err)
 		return err;
-
 	err = iwcm_netns_connect(ep, param);
 	if (iwcm_port_leave_to_tcp(ep, err))
 		err = iwcm_netns_connect(ep, param);
@@ -106,32 +88,34 @@ static int iwcm_call_dial(struct iwcm_ep *ep, struct iw_cm_conn_param *param)
 int iw_cm_connect(struct iw_cm_id *cm_id, struct iw_cm_conn_param *iw_param)
 {
 	struct iwcm_ep *ep = iwcm_ep_of(cm_id);
-	struct ib_qp *qp;
 	int err;
 
 	err = iwcm_call_begin(ep, IWCM_FRESH, IWCM_PENDING);
 	if (err)
 		return err;
+	err = iwcm_qp_hold(ep, iw_param->qpn);
+	if (err)
+		goto undo;
+	err = iwcm_call_dial(ep, iw_param);
+	if (err)
+		goto release;
+	iwcm_call_end(ep, ep->hold.qp);
+	return 0;
 
-	qp = iwcm_call_get_qp(cm_id->device, iw_param->qpn);
-	err = qp ? iwcm_call_dial(ep, iw_param) : -EINVAL;
-	if (err) {
-		iwcm_call_undo(ep, IWCM_FRESH);
-		iwcm_quirk_endpoint_freed(&ep->id);
-		iwcm_port_release(ep);
-		if (qp)
-			cm_id->device->ops.iw_rem_ref(qp);
-	}
-	iwcm_call_end(ep, err ? NULL : qp);
+release:
+	iwcm_quirk_endpoint_freed(&ep->id);
+	iwcm_port_release(ep);
+	iwcm_qp_release(ep);
+undo:
+	iwcm_call_undo(ep, IWCM_FRESH);
+	iwcm_call_end(ep, NULL);
 	return err;
 }
 EXPORT_SYMBOL(iw_cm_connect);
 
 int iw_cm_accept(struct iw_cm_id *cm_id, struct iw_cm_conn_param *iw_param)
 {
-	const struct ib_device_ops *ops = &cm_id->device->ops;
 	struct iwcm_ep *ep = iwcm_ep_of(cm_id);
-	struct ib_qp *qp;
 	int err;
 
 	if (!iw_param)
@@ -139,18 +123,20 @@ int iw_cm_accept(struct iw_cm_id *cm_id, struct iw_cm_conn_param *iw_param)
 	err = iwcm_call_begin(ep, IWCM_OFFERED, IWCM_PENDING);
 	if (err)
 		return err;
-
-	qp = iwcm_call_get_qp(cm_id->device, iw_param->qpn);
-	err = qp ? ops->iw_accept(cm_id, iw_param) : -EINVAL;
-	if (!qp) {
+	err = iwcm_qp_hold(ep, iw_param->qpn);
+	if (err) {
 		iwcm_call_undo(ep, IWCM_OFFERED);
-	} else if (err) {
+		goto end;
+	}
+	err = cm_id->device->ops.iw_accept(cm_id, iw_param);
+	if (err) {
 		/* Even a failed accept uses up the provider's request. */
 		iwcm_call_undo(ep, IWCM_OVER);
 		iwcm_quirk_endpoint_freed(&ep->id);
-		ops->iw_rem_ref(qp);
+		iwcm_qp_release(ep);
 	}
-	iwcm_call_end(ep, err ? NULL : qp);
+end:
+	iwcm_call_end(ep, err ? NULL : ep->hold.qp);
 	return err;
 }
 EXPORT_SYMBOL(iw_cm_accept);

@@ -56,7 +56,7 @@ struct iw_cm_id *iw_create_cm_id(struct ib_device *device,
 {
 	struct iwcm_ep *ep;
 
-	ep = iwcm_ep_alloc(device, cm_handler, context, GFP_KERNEL);
+	ep = iwcm_ep_alloc(device, cm_handler, context, GFP_KERNEL_ACCOUNT);
 	return ep ? &ep->id : ERR_PTR(-ENOMEM);
 }
 EXPORT_SYMBOL(iw_create_cm_id);
@@ -112,7 +112,7 @@ void iwcm_ep_settle_qp(struct iwcm_ep *ep)
 	if (move)
 		ib_modify_qp(qp, &attr, IB_QP_STATE);
 	if (release)
-		qp->device->ops.iw_rem_ref(qp);
+		iwcm_qp_release(ep);
 	mutex_unlock(&ep->chore_mutex);
 }
 

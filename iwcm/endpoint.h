@@ -10,6 +10,7 @@
 
 #include <linux/mutex.h>
 #include <linux/refcount.h>
+#include <linux/rhashtable-types.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
@@ -43,6 +44,12 @@ struct iwcm_progress {
 	bool close_abruptly;
 };
 
+/* In the table of QPs from the start of a connect or accept until the QP is let go. */
+struct iwcm_hold {
+	struct rhash_head node;
+	struct ib_qp *qp;
+};
+
 struct iwcm_ep {
 	struct iw_cm_id id;
 	struct iwcm_scope scope;
@@ -52,6 +59,7 @@ struct iwcm_ep {
 	/* These belong to the running call, and at the end to destroy. */
 	struct iwcm_reservation *reservation;
 	struct iwcm_mapping *mapping;
+	struct iwcm_hold hold;
 
 	struct work_struct deliver_work;
 	struct work_struct chore_work;	/* what must not wait for the handler */
@@ -95,6 +103,12 @@ void iwcm_ep_refuse_requests(struct iwcm_ep *listener);
 /* events.c */
 void iwcm_events_init(struct iwcm_ep *ep);
 void iwcm_events_kick(struct iwcm_ep *ep);
+
+/* qp.c */
+int iwcm_qp_hold(struct iwcm_ep *ep, u32 qpn);
+void iwcm_qp_release(struct iwcm_ep *ep);
+int iwcm_qp_init(void);
+void iwcm_qp_exit(void);
 
 /* netns.c */
 int iwcm_netns_listen(struct iwcm_ep *ep, int backlog);

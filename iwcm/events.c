@@ -6,7 +6,7 @@
  * in the id, so only a new request needs memory.
  */
 
-#include <linux/sched.h>
+#include <linux/sched/mm.h>
 
 #include "endpoint.h"
 #include "port.h"
@@ -49,16 +49,17 @@ void iwcm_events_kick(struct iwcm_ep *ep)
 		iwcm_events_queue(ep, iwcm_chore_queue, &ep->chore_work);
 }
 
-static void iwcm_events_keep(struct iwcm_setup *setup,
-			     const struct iw_cm_event *event)
+static void iwcm_events_keep(struct iwcm_ep *ep, const struct iw_cm_event *event)
 {
+	struct iwcm_setup *setup = &ep->setup;
+
 	setup->status = event->status;
 	setup->ord = event->ord;
 	setup->ird = event->ird;
 	setup->data_len = 0;
 
 	/* The handler of a request may still be reading the buffer. */
-	if (event->event == IW_CM_EVENT_ESTABLISHED || !iwcm_quirk_has_data(event))
+	if (event->event == IW_CM_EVENT_ESTABLISHED || !iwcm_quirk_has_data(ep->id.device, event))
 		return;
 	setup->data_len = event->private_data_len;
 	memcpy(setup->data, event->private_data, setup->data_len);
@@ -67,6 +68,7 @@ static void iwcm_events_keep(struct iwcm_setup *setup,
 static int iwcm_events_post_request(struct iwcm_ep *listener,
 				    const struct iw_cm_event *event)
 {
+	struct mem_cgroup *previous;
 	struct iwcm_ep *ep;
 
 	if (listener->phase != IWCM_LISTENING || event->status)
@@ -75,8 +77,10 @@ static int iwcm_events_post_request(struct iwcm_ep *listener,
 		listener->overflow++;
 	if (!listener->room && !iwcm_quirk_ignores_refusal(listener->id.device))
 		return -ENOMEM;
+	previous = set_active_memcg(listener->scope.memcg);
 	ep = iwcm_ep_alloc(listener->id.device, NULL, NULL,
-			   GFP_ATOMIC | __GFP_NOWARN);
+			   GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN);
+	set_active_memcg(previous);
 	if (!ep)
 		return -ENOMEM;
 
@@ -85,7 +89,7 @@ static int iwcm_events_post_request(struct iwcm_ep *listener,
 	ep->id.provider_data = event->provider_data;
 	ep->id.m_local_addr = event->local_addr;
 	ep->id.m_remote_addr = event->remote_addr;
-	iwcm_events_keep(&ep->setup, event);
+	iwcm_events_keep(ep, event);
 
 	if (listener->room) {
 		listener->room--;
@@ -108,7 +112,7 @@ static void iwcm_events_post_result(struct iwcm_ep *ep,
 	if (ep->phase != IWCM_PENDING || event->event != iwcm_events_result_type(ep))
 		return;
 
-	iwcm_events_keep(&ep->setup, event);
+	iwcm_events_keep(ep, event);
 	ep->progress.result_due = true;
 	ep->phase = event->status ? IWCM_OVER : IWCM_OPEN;
 

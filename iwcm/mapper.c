@@ -229,7 +229,7 @@ struct iwcm_mapping *iwcm_mapper_map(struct iw_cm_id *id, bool listen)
 	if (host_tcp && question.daemon.version < IWPM_UABI_VERSION)
 		return NULL;
 
-	mapping = kzalloc(sizeof(*mapping), GFP_KERNEL);
+	mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
 	if (!mapping)
 		return NULL;
 	kref_init(&mapping->ref);

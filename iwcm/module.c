@@ -57,9 +57,12 @@ static int __init iwcm_module_init(void)
 	err = iwcm_reserve_init();
 	if (err)
 		goto free_chore_queue;
-	err = iwcm_peers_init();
+	err = iwcm_qp_init();
 	if (err)
 		goto exit_reserve;
+	err = iwcm_peers_init();
+	if (err)
+		goto exit_qp;
 	err = register_pernet_subsys(&iwcm_net_ops);
 	if (err)
 		goto exit_peers;
@@ -68,6 +71,8 @@ static int __init iwcm_module_init(void)
 
 exit_peers:
 	iwcm_peers_exit();
+exit_qp:
+	iwcm_qp_exit();
 exit_reserve:
 	iwcm_reserve_exit();
 free_chore_queue:
@@ -85,6 +90,7 @@ static void __exit iwcm_module_exit(void)
 	destroy_workqueue(iwcm_chore_queue);
 	iwcm_mapper_exit();
 	iwcm_peers_exit();
+	iwcm_qp_exit();
 	iwcm_reserve_exit();
 	/* A provider may still be returning from the last rem_ref(). */
 	synchronize_rcu_tasks();

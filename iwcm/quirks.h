@@ -35,15 +35,25 @@ static inline void iwcm_quirk_endpoint_freed(struct iw_cm_id *id)
 		WRITE_ONCE(id->provider_data, NULL);
 }
 
+/* siw counts four bytes of its own with the private data, in eight bits. */
+static inline u8 iwcm_quirk_max_data(const struct ib_device *device)
+{
+	return device->ops.driver_id == RDMA_DRIVER_SIW ? U8_MAX - 4 : U8_MAX;
+}
+
 /*
  * After a malformed reply siw reports a length for data that it never received,
- * in a buffer that it may not have allocated.
+ * in a buffer that it may not have allocated. Fewer than its own four bytes
+ * make that length wrap.
  */
-static inline bool iwcm_quirk_has_data(const struct iw_cm_event *event)
+static inline bool iwcm_quirk_has_data(const struct ib_device *device,
+				       const struct iw_cm_event *event)
 {
+	if (event->event == IW_CM_EVENT_CONNECT_REPLY &&
+	    event->private_data_len > iwcm_quirk_max_data(device))
+		return false;
 	return !ZERO_OR_NULL_PTR(event->private_data) &&
-	       (!event->status || event->status == -ECONNREFUSED ||
-		event->status == -ECONNRESET);
+	       (!event->status || event->status == -ECONNREFUSED || event->status == -ECONNRESET);
 }
 
 #endif

@@ -74,7 +74,7 @@ int iwcm_reserve(struct iwcm_ep *ep, int ifindex, bool listen)
 	struct iwcm_reservation *reservation;
 	int err;
 
-	reservation = kmalloc(sizeof(*reservation), GFP_KERNEL);
+	reservation = kmalloc(sizeof(*reservation), GFP_KERNEL_ACCOUNT);
 	if (!reservation)
 		return -ENOMEM;
 

@@ -6,20 +6,24 @@
 #include <rdma/iw_cm.h>
 
 /**
- * struct iwcm_scope - where an id's local address and port belong
+ * struct iwcm_scope - where an id's local address and port belong, and whose it is
  * @net: its namespace, which the caller keeps alive until it destroys the id
+ * @memcg: pays for a listener's requests, and is kept alive likewise; may be NULL
  * @ifindex: its interface, or 0 for every interface of the device in @net
  * @any_port: nobody asked for this port, so a connect may use another on the wire
  * @connecting: a connect is about to follow, and a disconnect already counts for it
+ * @for_user: the task that connects or accepts may name only its own user's QPs
  */
 struct iwcm_scope {
 	struct net *net;
+	struct mem_cgroup *memcg;
 	int ifindex;
 	bool any_port;
 	bool connecting;
+	bool for_user;
 };
 
-/* Call before listen or connect. The default is the initial namespace. */
+/* Call before listen, connect or accept. The default is the initial namespace. */
 void iwcm_set_scope(struct iw_cm_id *id, const struct iwcm_scope *scope);
 
 /* How many requests a listener has refused for want of room since this was last asked. */

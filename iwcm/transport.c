@@ -6,6 +6,7 @@
 
 #include <hawser/addr.h>
 
+#include "quirks.h"
 #include "transport.h"
 
 static int iwarp_admits(enum rdma_ucm_port_space ps, sa_family_t family)
@@ -42,9 +43,11 @@ static struct iw_cm_id *iwarp_create(struct cma_endpoint *ep, bool connecting)
 {
 	const struct iwcm_scope scope = {
 		.net = ep->net,
+		.memcg = ep->memcg,
 		.ifindex = saddr_is_wildcard(cma_src(ep)) ? 0 : cma_link(ep)->bound_dev_if,
 		.any_port = ep->ephemeral,
 		.connecting = connecting,
+		.for_user = connecting && cma_is_user(ep),
 	};
 	struct iw_cm_id *id = iw_create_cm_id(ep->id.device, iwarp_handle_event, ep);
 
@@ -130,6 +133,8 @@ static int iwarp_set_up(struct cma_endpoint *ep, const struct rdma_conn_param *p
 	struct iw_cm_id *id = ep->lower;
 	int err;
 
+	if (iw_param.private_data_len > iwcm_quirk_max_data(ep->id.device))
+		return -EINVAL;
 	err = cma_qp_to_rtr(ep, param);
 	if (err)
 		return err;
@@ -168,6 +173,7 @@ static void iwarp_adopt(struct cma_endpoint *ep)
 	struct iw_cm_id *id = ep->lower;
 
 	id->context = ep;
+	iwcm_set_scope(id, &(struct iwcm_scope){ .net = ep->net, .for_user = cma_is_user(ep) });
 	iwarp_note_wire_port(ep, id);
 }
 
@@ -179,7 +185,9 @@ static int iwarp_accept(struct cma_endpoint *ep, const struct rdma_conn_param *p
 
 static int iwarp_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason)
 {
-	return iw_cm_reject(ep->lower, data, data ? len : 0);
+	if (len > iwcm_quirk_max_data(ep->id.device))
+		return -EINVAL;
+	return iw_cm_reject(ep->lower, data, len);
 }
 
 static int iwarp_disconnect(struct cma_endpoint *ep)
@@ -226,7 +234,7 @@ static int iwarp_read_option(struct cma_endpoint *ep, enum hawser_option option,
 	case HAWSER_OPT_MAX_ACCEPT_DATA:
 	case HAWSER_OPT_MAX_REJECT_DATA:
 		/* MPA has room for more than the API can say. */
-		*value = U8_MAX;
+		*value = iwcm_quirk_max_data(ep->id.device);
 		return 0;
 	default:
 		return -EOPNOTSUPP;

@@ -219,6 +219,8 @@ enum hawser_reason iwarp_explain(enum rdma_cm_event_type type, int status)
 	switch (status) {
 	case -EADDRINUSE:
 		return HAWSER_REASON_PORT_HELD_BY_TCP;
+	case -EBUSY:
+		return HAWSER_REASON_QP_UNAVAILABLE;
 	case -ECONNREFUSED:
 		return HAWSER_REASON_NOBODY_LISTENS;
 	case -ETIMEDOUT:

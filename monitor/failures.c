@@ -12,7 +12,8 @@ struct failures_dump {
 static int put_numbers(struct sk_buff *skb, const struct cma_failure *failure)
 {
 	bool has_value = failure->value || failure->reason == HAWSER_REASON_BAD_COMMAND;
-	bool has_limit = failure->limit || failure->reason == HAWSER_REASON_BACKLOG_FULL;
+	bool has_limit = failure->limit || failure->reason == HAWSER_REASON_BACKLOG_FULL ||
+			 failure->reason == HAWSER_REASON_USER_LIMIT;
 
 	return (has_value && nla_put_u32(skb, HAWSER_A_VALUE, failure->value)) ||
 	       (has_limit && nla_put_u32(skb, HAWSER_A_LIMIT, failure->limit)) ||

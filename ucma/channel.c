@@ -157,7 +157,7 @@ static int ucma_channel_report_next(struct ucma_call *call)
 		event->membership->reported++;
 	if (event->newcomer)
 		ucma_channel_welcome(channel, event->newcomer);
-	kfree(event);
+	ucma_event_free(event);
 	return 0;
 }
 
@@ -234,6 +234,11 @@ static int ucma_channel_open(struct inode *inode, struct file *file)
 
 	if (!channel)
 		return -ENOMEM;
+	channel->quota = ucma_quota_of(file->f_cred);
+	if (!channel->quota) {
+		kfree(channel);
+		return -ENOMEM;
+	}
 
 	mutex_init(&channel->mutex);
 	INIT_LIST_HEAD(&channel->endpoints);
@@ -260,6 +265,7 @@ static int ucma_channel_release(struct inode *inode, struct file *file)
 
 	WARN_ON_ONCE(!list_empty(&channel->unread));
 	mutex_destroy(&channel->mutex);
+	ucma_quota_put(channel->quota);
 	kfree(channel);
 	return 0;
 }

@@ -19,6 +19,7 @@
  *	touch user memory, and leaves any reply in call->out. Commands without
  *	this flag change what a channel owns, so they lock and reply themselves.
  * @needs_device: the id must have a device
+ * @adds_event: it can be repeated at will, for one more event each time
  * @shares_id: endpoint->sem is held shared
  * @holds_handler: @run is called under rdma_lock_handler() too
  * @fetch: reads what the arguments point to, before any lock is taken
@@ -33,6 +34,7 @@ struct ucma_command {
 	bool replies;
 	bool needs_id;
 	bool needs_device;
+	bool adds_event;
 	bool shares_id;
 	bool holds_handler;
 	int (*fetch)(struct ucma_call *call);
@@ -65,11 +67,13 @@ static const struct ucma_command ucma_commands[] = {
 	},
 	[RDMA_USER_CM_CMD_RESOLVE_IP] = {
 		TAKES(resolve_ip), NEEDS_ID(resolve_ip),
+		.adds_event = true,
 		.run = ucma_cmd_resolve_ip,
 	},
 	[RDMA_USER_CM_CMD_RESOLVE_ROUTE] = {
 		TAKES(resolve_route), NEEDS_ID(resolve_route),
 		.needs_device = true,
+		.adds_event = true,
 		.run = ucma_cmd_resolve_route,
 	},
 	[RDMA_USER_CM_CMD_QUERY_ROUTE] = {
@@ -160,6 +164,7 @@ static const struct ucma_command ucma_commands[] = {
 	},
 	[RDMA_USER_CM_CMD_RESOLVE_ADDR] = {
 		TAKES(resolve), NEEDS_ID(resolve),
+		.adds_event = true,
 		.run = ucma_cmd_resolve,
 	},
 	[RDMA_USER_CM_CMD_JOIN_MCAST] = {
@@ -170,12 +175,14 @@ static const struct ucma_command ucma_commands[] = {
 #ifdef HAVE_IB_SERVICE
 	[RDMA_USER_CM_CMD_RESOLVE_IB_SERVICE] = {
 		TAKES(service), NEEDS_ID(service),
+		.adds_event = true,
 		.run = ucma_cmd_resolve_service,
 	},
 #endif
 	[RDMA_USER_CM_CMD_WRITE_CM_EVENT] = {
 		TAKES(write_event), NEEDS_ID(write_event),
 		.holds_handler = true,
+		.adds_event = true,
 		.run = ucma_cmd_write_event,
 	},
 };
@@ -193,6 +200,8 @@ static int ucma_command_run_live(const struct ucma_command *command, struct ucma
 	call->reached_id = true;
 	if (command->needs_device && !READ_ONCE(call->cm_id->device))
 		err = cma_user_lacks_device(call->cm_id);
+	else if (command->adds_event && ucma_quota_is_spent(call->endpoint->quota, CMA_USER_EVENTS))
+		err = ucma_quota_refuse(call->cm_id, CMA_USER_EVENTS);
 	else
 		err = command->run(call);
 	if (command->holds_handler)
@@ -307,9 +316,9 @@ ssize_t ucma_command_write(struct file *file, const char __user *buf, size_t len
 	if (!err)
 		return len;
 
-	/* Two only say "no event yet", and one that the device's removal is on record. */
+	/* Two only say "no event yet"; a device's removal and a limit are on record. */
 	if (!call.reached_id && err != -EAGAIN && err != -ERESTARTSYS && err != -ENXIO &&
-	    current->nsproxy)
+	    err != -EDQUOT && current->nsproxy)
 		cma_user_command_failed(hdr.cmd, err);
 	return err;
 }

@@ -31,13 +31,16 @@ void ucma_endpoint_device_removed(struct ucma_endpoint *endpoint)
 	queue_work(ucma_removal_wq, &endpoint->removal_work);
 }
 
-/* Returns an endpoint whose handle is taken but does not resolve yet, or NULL. */
-struct ucma_endpoint *ucma_endpoint_alloc(gfp_t gfp)
+/* Returns an endpoint whose handle is taken but does not resolve yet, or an error. */
+struct ucma_endpoint *ucma_endpoint_alloc(struct ucma_quota *quota, gfp_t gfp)
 {
-	struct ucma_endpoint *endpoint = kzalloc(sizeof(*endpoint), gfp);
+	struct ucma_endpoint *endpoint;
 
+	if (!ucma_quota_take(quota, CMA_USER_IDS))
+		return ERR_PTR(-EDQUOT);
+	endpoint = kzalloc(sizeof(*endpoint), gfp);
 	if (!endpoint)
-		return NULL;
+		goto no_memory;
 
 	kref_init(&endpoint->ref);
 	init_rwsem(&endpoint->sem);
@@ -46,11 +49,15 @@ struct ucma_endpoint *ucma_endpoint_alloc(gfp_t gfp)
 	INIT_LIST_HEAD(&endpoint->unread);
 	INIT_WORK(&endpoint->removal_work, ucma_endpoint_removal_work);
 
-	if (ucma_handle_assign(endpoint)) {
-		kfree(endpoint);
-		return NULL;
-	}
+	if (ucma_handle_assign(endpoint))
+		goto no_memory;
+	endpoint->quota = ucma_quota_hold(quota);
 	return endpoint;
+
+no_memory:
+	kfree(endpoint);
+	ucma_quota_return(quota, CMA_USER_IDS);
+	return ERR_PTR(-ENOMEM);
 }
 
 static void ucma_endpoint_free(struct kref *ref)
@@ -58,6 +65,7 @@ static void ucma_endpoint_free(struct kref *ref)
 	struct ucma_endpoint *endpoint = container_of(ref, struct ucma_endpoint, ref);
 
 	mem_cgroup_put(endpoint->memcg);
+	ucma_quota_put(endpoint->quota);
 	kfree_rcu(endpoint, rcu);
 }
 
@@ -84,6 +92,7 @@ void ucma_endpoint_destroy(struct ucma_endpoint *endpoint)
 	list_for_each_entry_safe(membership, next_membership, &endpoint->memberships, endpoint_link)
 		ucma_membership_free(membership);
 	ucma_handle_release(endpoint->handle);
+	ucma_quota_return(endpoint->quota, CMA_USER_IDS);
 	ucma_endpoint_put(endpoint);
 }
 
@@ -163,9 +172,10 @@ int ucma_cmd_create(struct ucma_call *call)
 
 	if (qp_type < 0)
 		return qp_type;
-	endpoint = ucma_endpoint_alloc(GFP_KERNEL_ACCOUNT);
-	if (!endpoint)
-		return -ENOMEM;
+	endpoint = ucma_endpoint_alloc(call->channel->quota, GFP_KERNEL_ACCOUNT);
+	if (IS_ERR(endpoint))
+		return PTR_ERR(endpoint) == -EDQUOT ? ucma_quota_refuse(NULL, CMA_USER_IDS) :
+						      PTR_ERR(endpoint);
 	endpoint->uid = args->uid;
 
 	cm_id = rdma_create_user_id(ucma_event_handle, endpoint, args->ps, qp_type);

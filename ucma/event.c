@@ -6,9 +6,6 @@
 
 #include "ucma.h"
 
-/* The peer asks again, so a flood of requests need not invoke the OOM killer. */
-#define UCMA_GFP_REQUEST (GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
-
 /* Nothing repeats any other event, and a program that misses one waits for ever. */
 #define UCMA_GFP_EVENT (GFP_KERNEL_ACCOUNT | __GFP_NOFAIL)
 
@@ -65,6 +62,7 @@ static struct ucma_event *ucma_event_alloc(struct rdma_cm_id *cm_id, struct rdma
 		return NULL;
 
 	event->endpoint = cm_id->context;
+	ucma_quota_add(event->endpoint->quota, CMA_USER_EVENTS);
 	if (multicast)
 		event->membership = (void *)cm_event->param.ud.private_data;
 	event->uid = multicast ? event->membership->uid : event->endpoint->uid;
@@ -99,19 +97,43 @@ int ucma_event_reply(const struct ucma_call *call, const struct ucma_event *even
 	return ucma_command_reply(call, &resp, sizeof(resp));
 }
 
+/* The network can cause these again and again, with no command of the program's. */
+static bool ucma_event_is_advice(u32 type)
+{
+	return type == RDMA_CM_EVENT_ADDR_CHANGE || type == RDMA_CM_EVENT_UNREACHABLE;
+}
+
+/* Beyond the user's limit, one unread event of such a type stands for those that follow. */
+static bool ucma_event_is_surplus(struct ucma_endpoint *endpoint, u32 type)
+{
+	return ucma_event_is_advice(type) &&
+	       ucma_quota_is_spent(endpoint->quota, CMA_USER_EVENTS) &&
+	       test_and_set_bit(type, &endpoint->excess_advice);
+}
+
+void ucma_event_free(struct ucma_event *event)
+{
+	if (ucma_event_is_advice(event->type))
+		clear_bit(event->type, &event->endpoint->excess_advice);
+	ucma_quota_return(event->endpoint->quota, CMA_USER_EVENTS);
+	kfree(event);
+}
+
 /* Frees an event that will not be read, with the endpoint that a request brought. */
 void ucma_event_drop(struct ucma_event *event)
 {
 	if (event->newcomer)
 		ucma_endpoint_destroy(event->newcomer);
-	kfree(event);
+	ucma_event_free(event);
 }
 
 static void ucma_event_inherit(struct rdma_cm_id *heir, void *context)
 {
 	struct ucma_event *event = context;
 
+	ucma_quota_return(event->endpoint->quota, CMA_USER_EVENTS);
 	event->endpoint = heir->context;
+	ucma_quota_add(event->endpoint->quota, CMA_USER_EVENTS);
 	event->uid = event->endpoint->uid;
 	ucma_channel_post(event);
 }
@@ -138,14 +160,16 @@ void ucma_event_bequeath(struct ucma_event *event)
 /* @cm_id is the new id, still with the listener's context. An error destroys it. */
 static int ucma_event_request(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
 {
-	struct ucma_event *event = ucma_event_alloc(cm_id, cm_event, UCMA_GFP_REQUEST);
+	struct ucma_event *event = ucma_event_alloc(cm_id, cm_event, CMA_GFP_USER_REQUEST);
 	struct ucma_endpoint *newcomer;
 
 	if (!event)
 		return -ENOMEM;
-	newcomer = ucma_endpoint_alloc(UCMA_GFP_REQUEST);
-	if (!newcomer) {
-		kfree(event);
+	newcomer = ucma_endpoint_alloc(event->endpoint->quota, CMA_GFP_USER_REQUEST);
+	if (IS_ERR(newcomer)) {
+		if (PTR_ERR(newcomer) == -EDQUOT)
+			ucma_quota_refuse(cm_id, CMA_USER_IDS);
+		ucma_event_free(event);
 		return -ENOMEM;
 	}
 
@@ -176,7 +200,7 @@ int ucma_event_handle(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
 	/* First, so that a program that has read the event finds the id gone. */
 	if (cm_event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
 		ucma_endpoint_device_removed(endpoint);
-	if (!request && !endpoint->uid)
+	if (!request && (!endpoint->uid || ucma_event_is_surplus(endpoint, cm_event->event)))
 		return 0;
 
 	previous = set_active_memcg(endpoint->memcg);

@@ -30,7 +30,7 @@ static struct ucma_chunk *ucma_handle_chunk(unsigned int index)
 	if (chunk)
 		return chunk;
 
-	chunk = vzalloc(sizeof(*chunk));
+	chunk = __vmalloc(sizeof(*chunk), GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
 	if (cmpxchg(&ucma_chunks[index], NULL, chunk))
 		vfree(chunk);
 	return READ_ONCE(ucma_chunks[index]);

@@ -11,22 +11,23 @@ static DEFINE_XARRAY_FLAGS(ucma_memberships, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 static struct ucma_membership *ucma_membership_alloc(struct ucma_endpoint *endpoint,
 						     const struct sockaddr *group, u64 uid)
 {
-	struct ucma_membership *membership = kzalloc(sizeof(*membership), GFP_KERNEL_ACCOUNT);
+	struct ucma_membership *membership;
 
-	if (!membership)
-		return NULL;
+	if (!ucma_quota_take(endpoint->quota, CMA_USER_MEMBERSHIPS))
+		return ERR_PTR(ucma_quota_refuse(NULL, CMA_USER_MEMBERSHIPS));
 
+	/* The handle stays empty until the join has succeeded. */
+	membership = kzalloc(sizeof(*membership), GFP_KERNEL_ACCOUNT);
+	if (!membership || xa_alloc(&ucma_memberships, &membership->handle, NULL, xa_limit_31b,
+				    GFP_KERNEL_ACCOUNT)) {
+		kfree(membership);
+		ucma_quota_return(endpoint->quota, CMA_USER_MEMBERSHIPS);
+		return ERR_PTR(-ENOMEM);
+	}
 	membership->endpoint = endpoint;
 	membership->uid = uid;
 	INIT_LIST_HEAD(&membership->unread);
 	memcpy(&membership->group, group, rdma_addr_size(group));
-
-	/* The handle stays empty until the join has succeeded. */
-	if (xa_alloc(&ucma_memberships, &membership->handle, NULL, xa_limit_31b,
-		     GFP_KERNEL_ACCOUNT)) {
-		kfree(membership);
-		return NULL;
-	}
 	list_add_tail(&membership->endpoint_link, &endpoint->memberships);
 	return membership;
 }
@@ -35,6 +36,7 @@ void ucma_membership_free(struct ucma_membership *membership)
 {
 	xa_erase(&ucma_memberships, membership->handle);
 	list_del(&membership->endpoint_link);
+	ucma_quota_return(membership->endpoint->quota, CMA_USER_MEMBERSHIPS);
 	kfree(membership);
 }
 
@@ -98,8 +100,8 @@ static int ucma_membership_create(struct ucma_call *call, u32 handle, const void
 	if (IS_ERR(endpoint))
 		return PTR_ERR(endpoint);
 	membership = ucma_membership_alloc(endpoint, group, uid);
-	if (!membership)
-		return -ENOMEM;
+	if (IS_ERR(membership))
+		return PTR_ERR(membership);
 
 	err = ucma_command_reply(call, &membership->handle, sizeof(membership->handle));
 	if (!err)

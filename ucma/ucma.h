@@ -51,7 +51,10 @@
 
 #include <hawser/user.h>
 
+struct ucma_quota;
+
 struct ucma_channel {
+	struct ucma_quota *quota;	/* the opener's */
 	struct mutex mutex;		/* see the lock order above */
 	struct list_head endpoints;
 	spinlock_t lock;		/* see the lock order above */
@@ -63,6 +66,8 @@ struct ucma_endpoint {
 	struct kref ref;
 	u32 handle;
 	u64 uid;			/* 0: the program wants no events yet */
+	struct ucma_quota *quota;	/* its creator's or its listener's, wherever it migrates */
+	unsigned long excess_advice;	/* bits of event types that are queued beyond the limit */
 	struct mem_cgroup *memcg;	/* pays for what handlers allocate */
 
 	struct rw_semaphore sem;	/* guards cm_id */
@@ -219,7 +224,7 @@ int ucma_cmd_get_event(struct ucma_call *call);
 int ucma_cmd_migrate(struct ucma_call *call);
 
 /* endpoint.c */
-struct ucma_endpoint *ucma_endpoint_alloc(gfp_t gfp);
+struct ucma_endpoint *ucma_endpoint_alloc(struct ucma_quota *quota, gfp_t gfp);
 void ucma_endpoint_destroy(struct ucma_endpoint *endpoint);
 int ucma_endpoint_check_owner(const struct ucma_endpoint *endpoint,
 			      const struct ucma_channel *channel);
@@ -240,6 +245,7 @@ void ucma_handles_exit(void);
 /* event.c */
 int ucma_event_handle(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event);
 int ucma_event_reply(const struct ucma_call *call, const struct ucma_event *event);
+void ucma_event_free(struct ucma_event *event);
 void ucma_event_drop(struct ucma_event *event);
 void ucma_event_bequeath(struct ucma_event *event);
 int ucma_cmd_write_event(struct ucma_call *call);
@@ -264,6 +270,16 @@ void ucma_query_pack_path(struct ib_path_rec_data *record, struct sa_path_rec *p
 int ucma_cmd_query(struct ucma_call *call);
 int ucma_cmd_query_route(struct ucma_call *call);
 int ucma_cmd_qp_attr(struct ucma_call *call);
+
+/* quota.c */
+struct ucma_quota *ucma_quota_of(const struct cred *cred);
+struct ucma_quota *ucma_quota_hold(struct ucma_quota *quota);
+void ucma_quota_put(struct ucma_quota *quota);
+bool ucma_quota_is_spent(const struct ucma_quota *quota, enum cma_user_limit kind);
+void ucma_quota_add(struct ucma_quota *quota, enum cma_user_limit kind);
+bool ucma_quota_take(struct ucma_quota *quota, enum cma_user_limit kind);
+void ucma_quota_return(struct ucma_quota *quota, enum cma_user_limit kind);
+int ucma_quota_refuse(struct rdma_cm_id *cm_id, enum cma_user_limit kind);
 
 /* service.c */
 int ucma_cmd_resolve_service(struct ucma_call *call);

@@ -26,6 +26,7 @@ void addr_link_of_netdev(const struct net_device *netdev,
  * -EADDRNOTAVAIL. A link-local address goes by its scope alone, as a RoCE port
  * has one that IPv6 may not know: -EINVAL without a scope. @within is as in
  * struct addr_route. -ENODEV says that it, or the scope, names no interface.
+ * An AF_IB address needs none: its GID and partition are the link.
  */
 int addr_link_of_local(const union saddr *addr, int within, struct rdma_dev_addr *link);
 
@@ -49,6 +50,13 @@ struct addr_route {
  * error is -EXDEV and the link is that of the route. Does not sleep.
  */
 int addr_route_find(struct addr_route *route, union saddr *gateway);
+
+/* Whether the far end of such a route's link has to come from a daemon. */
+static inline bool addr_route_needs_daemon(const struct addr_route *route,
+					   const union saddr *gateway)
+{
+	return gateway->family && route->link.dev_type == ARPHRD_INFINIBAND;
+}
 
 struct addr_hop;
 struct addr_query;

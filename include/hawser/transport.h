@@ -14,6 +14,7 @@
 #include <hawser/cause.h>
 
 struct cma_id;
+struct mem_cgroup;
 
 /* What a consumer has set. By the time of a connect, the timeouts are all there. */
 struct cma_options {
@@ -62,6 +63,7 @@ struct cma_postmark {
  * @owner: the id itself; NULL for a listen point
  * @net: never changes
  * @transport: set with @id.device
+ * @memcg: pays for the requests of a program's listen point; otherwise NULL
  * @defaults: those of @id.port_num; NULL for a listen point
  * @options: a listen point has those of its first listener
  * @wire_port: the transport's to set: the UDP or TCP source port, if known
@@ -91,6 +93,7 @@ struct cma_endpoint {
 			struct cma_id *owner;
 			struct net *net;
 			const struct cma_transport *transport;
+			struct mem_cgroup *memcg;
 			const struct cma_port_defaults *defaults;
 			struct cma_options options;
 			u16 wire_port;
@@ -157,6 +160,7 @@ enum cma_rank {
  * struct cma_transport - the operations of one transport
  * @name: for the monitor
  * @serves: whether an RDMA port is of this transport
+ * @set_defaults: optional; those of a new port, where they are not zero
  * @admits: 0 if ids of this port space and family can use it, else the errno
  * @host_holds_port: optional; whether the host's own stack uses a port, which
  *	an ephemeral port then avoids if it can
@@ -194,6 +198,8 @@ enum cma_rank {
  * @leave: no cma_post_group() follows
  * @explain: the reason for an event's status, if the type alone does not say
  *	it. An operation's errno is presented as a CONNECT_ERROR
+ * @explain_unfit: optional; why a port that carries an interface cannot send
+ *	from an address on it
  * @reject_msg: names the status of a REJECTED event
  * @consumer_reject: the status which says that the peer's consumer refused
  * @reject_fails_qp: the QP goes to the error state before a REJECTED event,
@@ -210,6 +216,8 @@ enum cma_rank {
 struct cma_transport {
 	const char *name;
 	bool (*serves)(const struct ib_device *device, u32 port);
+	void (*set_defaults)(const struct ib_device *device, u32 port,
+			     struct cma_port_defaults *defaults);
 	int (*admits)(enum rdma_ucm_port_space ps, sa_family_t family);
 	bool (*host_holds_port)(struct net *net, u16 port);
 	enum cma_rank (*rank_port)(struct ib_device *device, u32 port,
@@ -254,6 +262,7 @@ struct cma_transport {
 	void (*leave)(struct cma_endpoint *ep, struct cma_group *group);
 
 	enum hawser_reason (*explain)(enum rdma_cm_event_type type, int status);
+	void (*explain_unfit)(const struct cma_port_defaults *defaults, struct cma_cause *cause);
 	const char *(*reject_msg)(int reason);
 	int consumer_reject;
 	bool reject_fails_qp;
@@ -280,6 +289,9 @@ void cma_downcall_end(struct cma_endpoint *ep);
 int cma_qp_to_rtr(struct cma_endpoint *ep, const struct rdma_conn_param *param);
 int cma_qp_to_rts(struct cma_endpoint *ep, const struct rdma_conn_param *param);
 int cma_qp_to_error(struct cma_endpoint *ep);
+
+/* Whether the id is a program's, whose word for a QP number is not to be taken. */
+bool cma_is_user(const struct cma_endpoint *ep);
 
 /* Whether the id's request is out and unanswered. Needs only RCU. */
 bool cma_is_connecting(const struct cma_endpoint *ep);

@@ -8,6 +8,17 @@
 
 #include <rdma/rdma_cm_hawser.h>
 
+/* The peer asks again, so a flood of requests need not invoke the OOM killer. */
+#define CMA_GFP_USER_REQUEST (GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
+
+/* What a user can have only so many of. */
+enum cma_user_limit {
+	CMA_USER_IDS,
+	CMA_USER_EVENTS,
+	CMA_USER_MEMBERSHIPS,
+	CMA_NR_USER_LIMITS,
+};
+
 /* The program has read the CONNECT_REQUEST that brought @request. */
 void cma_user_request_read(struct rdma_cm_id *request);
 
@@ -24,6 +35,9 @@ int cma_user_find_source(struct rdma_cm_id *id, struct hawser_source *source);
 
 /* Records that a command needed a device, and @id has none. Returns -EINVAL. */
 int cma_user_lacks_device(struct rdma_cm_id *id);
+
+/* Records that @id, or without one the current task, met a limit. Returns -EDQUOT. */
+int cma_user_over_limit(struct rdma_cm_id *id, enum cma_user_limit kind, u32 limit);
 
 /* Records that a command of the current task never got as far as an id. */
 void cma_user_command_failed(u32 command, int err);

@@ -28,6 +28,9 @@ class Difference:
     devices: list[str]
     stock: list[str] = field(default_factory=list)
     ours: list[str] = field(default_factory=list)
+    series: str = ""
+    # What stock prints in many lines, and what we print in its place.
+    words: dict[str, str] = field(default_factory=dict)
 
 
 def case_of(line: str) -> str:
@@ -44,14 +47,16 @@ def parse_transcript(text: str) -> Transcript:
 def parse_differences(text: str) -> list[Difference]:
     differences: list[Difference] = []
     for number, line in enumerate(text.splitlines(), 1):
-        if heading := re.fullmatch(r"\[([a-z0-9-]+)\] (.+)", line):
-            differences.append(Difference(heading[1], heading[2].split()))
+        if heading := re.fullmatch(r"\[([a-z0-9-]+)\] (.+?)(?: on ([\d.]+))?", line):
+            differences.append(Difference(heading[1], heading[2].split(), series=heading[3] or ""))
+        elif differences and (swap := re.fullmatch(r"~ (.+) => (.+)", line)):
+            differences[-1].words[swap[1]] = swap[2]
         elif differences and line.startswith("- "):
             differences[-1].stock.append(line[2:])
         elif differences and line.startswith("+ "):
             differences[-1].ours.append(line[2:])
         elif line and not line.startswith("#"):
-            sys.exit(f"{DELIBERATE}:{number}: not a heading, '- line' or '+ line'")
+            sys.exit(f"{DELIBERATE}:{number}: not a heading, '- line', '+ line' or '~ a => b'")
     return differences
 
 
@@ -63,6 +68,16 @@ def strike(transcript: Transcript, lines: list[str], who: str) -> list[str]:
             transcript[case_of(line)].remove(line)
         else:
             complaints.append(f"{who} did not print: {line}")
+    return complaints
+
+
+def reword(transcript: Transcript, words: dict[str, str]) -> list[str]:
+    """Put our words in stock's transcript, and complain of those that it lacks."""
+    complaints = [f"stock did not print: {old}" for old in words
+                  if not any(old in line for lines in transcript.values() for line in lines)]
+    for lines in transcript.values():
+        for old, new in words.items():
+            lines[:] = [line.replace(old, new) for line in lines]
     return complaints
 
 
@@ -86,9 +101,11 @@ def judge(device: str, stock: Transcript, ours: Transcript, differences: list[Di
 
     for difference in differences:
         touched = {case_of(line) for line in difference.stock + difference.ours}
-        if device not in difference.devices or (partial and touched.isdisjoint(cases)):
+        if device not in difference.devices or (partial and touched and touched.isdisjoint(cases)):
             continue
         complaints = results.setdefault(f"deliberate difference {difference.label}", [])
+        missing = reword(stock, difference.words)
+        complaints += [] if partial else missing
         for transcript, lines, who in ((stock, difference.stock, "stock"),
                                        (ours, difference.ours, "ours")):
             complaints += strike(transcript, [line for line in lines
@@ -107,10 +124,12 @@ def main() -> int:
     try:
         stock, ours = (parse_transcript((Path(directory) / "transcript").read_text())
                        for directory in sys.argv[2:])
+        series = (Path(sys.argv[2]) / "series").read_text().strip()
     except OSError as error:
         sys.exit(f"not ok - {error}")
-    results = judge(sys.argv[1], stock, ours, parse_differences(DELIBERATE.read_text()),
-                    MANUAL.read_text())
+    differences = [difference for difference in parse_differences(DELIBERATE.read_text())
+                   if difference.series in ("", series)]
+    results = judge(sys.argv[1], stock, ours, differences, MANUAL.read_text())
     for name, complaints in results.items():
         print(f"{'not ok' if complaints else 'ok'} - {name}")
         for complaint in complaints:

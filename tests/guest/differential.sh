@@ -25,6 +25,7 @@ plug_device
 trap unplug_device EXIT
 
 export CM DEVICE
+echo "$SERIES" >"$OUT/series"
 cm-transcript "$TRANSPORT" "$IBDEV" "$NETDEV" "${CASES:-*}" >"$OUT/transcript" 2>"$OUT/times"
 check_eq "the cases ran" 0 $?
 check "no case broke off" not grep ' | BROKEN => ' "$OUT/transcript"

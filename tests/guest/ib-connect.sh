@@ -166,6 +166,14 @@ repeated_request() {
 }
 check_ids "a connection survives a late duplicate request and a slow close" repeated_request
 
+data_before_confirmation() {
+	tcp_pair && set_switches class=7 attribute=0x14 hold=1 && request && answer &&
+		gets "$CLIENT" ESTABLISHED && carries "$CLIENT" "$SERVER" && has_no_event "$SERVER" &&
+		call notify "$SERVER" && gets "$SERVER" ESTABLISHED && set_switches &&
+		carries_both_ways && hang_up
+}
+check_ids "data that overtakes the RTU establishes the connection, once" data_before_confirmation
+
 # The adapter itself: each wrong attribute at the server must stop the data.
 RETRIES_EXCEEDED=12
 spoiled() {

@@ -13,12 +13,10 @@ restore_rules() {
 }
 
 # rxe works in one namespace only, so rules ahead of the local table have to
-# push its packets through the veth.
-cable_two_devices() {
+# push its packets through the interfaces, which the caller has made.
+address_cable() {
 	trap restore_rules EXIT
-	must modprobe veth
 	must ip -batch - <<-EOF
-		link add near type veth peer far
 		address add 10.77.0.1/24 dev near
 		address add 10.77.0.2/24 dev far
 		link set near up
@@ -31,6 +29,12 @@ cable_two_devices() {
 		rule del pref 0
 	EOF
 	must tee /proc/sys/net/ipv4/conf/{near,far}/accept_local <<<1 >/dev/null
+}
+
+cable_two_devices() {
+	must modprobe veth
+	must ip link add near type veth peer far
+	address_cable
 	add_rdma_link rxe rxe0 near
 	add_rdma_link rxe rxe1 far
 }

@@ -53,8 +53,11 @@ setup_site() {
 	EOF
 }
 
-# option_cases ITEM...: run tests/options/option_ITEM.py. CASES, a word, selects by name.
-option_cases() {
-	DEVICE=$DEVICE CASES=$CASES PYTHONPATH=tests/iwtest \
+# site_cases MODULE...: run the cases in these files. CASES, a word, selects by name.
+site_cases() {
+	DEVICE=$DEVICE CASES=$CASES PYTHONPATH=tests/iwtest:tests/torture \
 		/usr/bin/python3 -BS tests/options/option_run.py "$@"
 }
+
+# option_cases ITEM...: those of tests/options/option_ITEM.py.
+option_cases() { site_cases "${@/#/option_}"; }

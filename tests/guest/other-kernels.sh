@@ -3,7 +3,7 @@
 #
 # A program and a kernel consumer, on the kernels whose whole suite is too slow for CI.
 #
-# runs: 6.1 ours rxe
+# runs: 6.1 ours rxe siw
 # runs: 7.3 ours rxe
 # builds: product
 

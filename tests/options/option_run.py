@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""option_run.py ITEM...: run the cases of option_ITEM.py that apply to $DEVICE."""
+"""option_run.py MODULE...: run the cases of these modules that apply to $DEVICE."""
 
 import os
 import sys
@@ -11,10 +11,9 @@ from option_site import CASES
 
 def main() -> bool:
     failed = False
-    for item in sys.argv[1:]:
-        module = __import__(f"option_{item}")
+    for module in map(__import__, sys.argv[1:]):
         for name, function, arguments in CASES:
-            title = f"{item}: {name}"
+            title = f"{module.__name__.partition('_')[2]}: {name}"
             if function.__module__ != module.__name__ or os.environ["CASES"] not in title:
                 continue
             try:

@@ -187,19 +187,16 @@ def the_limits_of_private_data_are_true(kind: type[Id]) -> None:
     listener, client = listener_at(place, kind), kind().resolve(place)
     limits = [client.get(option)
               for option in (o.MAX_CONNECT_DATA, o.MAX_ACCEPT_DATA, o.MAX_REJECT_DATA)]
-    equal(limits, [255] * 3 if IWARP else [56, 196, 148])
-    # siw loses what is past 251 bytes, and the ABI has no way to ask for 256.
-    request, reply, refusal = (b"x" * min(limit, 251) for limit in limits)
-    if not IWARP:
-        fails("EINVAL", client.connect, request + b"x")
+    equal(limits, [251] * 3 if IWARP else [56, 196, 148])
+    request, reply, refusal = (b"x" * limit for limit in limits)
+    fails("EINVAL", client.connect, request + b"x")
     client.connect(request)
     server = listener.request()
     equal((server.data, finish(client, server, reply)), (request, reply))
 
     client = call(place)
     server = listener.request()
-    if not IWARP:
-        fails("EINVAL", server.reject, refusal + b"x")
+    fails("EINVAL", server.reject, refusal + b"x")
     server.reject(refusal)
     equal(client.expect("REJECTED", REFUSED).data, refusal)
 

@@ -138,12 +138,18 @@ static int vhca_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 	return -EOPNOTSUPP;
 }
 
+/* There are no contexts, but only a device that has this may change namespaces. */
+static void vhca_disassociate(struct ib_ucontext *context)
+{
+}
+
 static const struct ib_device_ops vhca_device_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = RDMA_DRIVER_UNKNOWN,
 	.alloc_pd = vhca_stateless_pd,
 	.dealloc_pd = vhca_stateless_pd,
 	.dereg_mr = vhca_dereg_mr,
+	.disassociate_ucontext = vhca_disassociate,
 	.get_dma_mr = vhca_get_dma_mr,
 	.get_port_immutable = vhca_port_immutable,
 	.modify_port = vhca_modify_port,

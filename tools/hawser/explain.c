@@ -197,6 +197,14 @@ static const struct {
 		"The removal of <{device}|a device> has waited< {elapsed_ms}> for <the module {owner.module}|{owner}|an owner> to destroy an id.",
 		"stop that owner; \"hawser list< device {device}>\" shows what is left.",
 	},
+	[HAWSER_REASON_USER_LIMIT] = {
+		"The user has reached <{detail}|a limit><, which is {limit}>.",
+		"look in \"hawser list\" for a program that leaks or is stuck, or raise /sys/module/rdma_ucm/parameters/<{detail}>.",
+	},
+	[HAWSER_REASON_QP_UNAVAILABLE] = {
+		"The QP that was named belongs to another user, or serves another connection.",
+		"check the QP number that the application passes; see \"rdma resource show qp\".",
+	},
 };
 
 static void explain_part(json_object *failure, const char *key, const char *template)

@@ -61,7 +61,10 @@
 	R(JOIN_FAILED, "join-failed")		/* OTHER_ADDR: the group */	\
 	R(KILLED, "killed")			/* HOLDER: by whom */		\
 	R(DEVICE_REMOVED, "device-removed")					\
-	R(REMOVAL_WAITING, "removal-waiting")	/* STATE, ELAPSED_MS */
+	R(REMOVAL_WAITING, "removal-waiting")	/* STATE, ELAPSED_MS */		\
+	/* Sharing the host */							\
+	R(USER_LIMIT, "user-limit")		/* DETAIL: its name, LIMIT */	\
+	R(QP_UNAVAILABLE, "qp-unavailable")
 
 #define HAWSER_REASON_ENUMERATOR(id, name) HAWSER_REASON_##id,
 

@@ -25,6 +25,7 @@ enum puppet_command {
 	PUPPET_SET_ACK_TIMEOUT,	/* timeout */
 	PUPPET_NAME_EVENT,	/* event; answers with text */
 	PUPPET_NAME_REJECT,	/* reason; answers with text */
+	PUPPET_FREE_QP,		/* without telling the manager, as 9p and svcrdma do */
 };
 
 /* Each takes a struct puppet_dial, and gives ENOSYS on the stock manager. */

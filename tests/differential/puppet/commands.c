@@ -217,6 +217,9 @@ static int puppet_own_command(struct puppet_slot *slot, u32 command, const struc
 		rdma_destroy_qp(slot->id);
 		puppet_qp_free(slot);
 		return slot->id->qp ? -EEXIST : 0;
+	case PUPPET_FREE_QP:
+		puppet_qp_free(slot);
+		return 0;
 	case PUPPET_QP_NUMBER:
 		return slot->qp ? puppet_answer_u32(call->response, slot->qp->qp_num) : -ENOENT;
 	case PUPPET_QUERY_QP:

@@ -304,6 +304,11 @@ static int ibtest_disconnect(struct ibtest_call *call)
 	return rdma_disconnect(call->slot->id);
 }
 
+static int ibtest_notify(struct ibtest_call *call)
+{
+	return rdma_notify(call->slot->id, IB_EVENT_COMM_EST);
+}
+
 /* ADDRESS [SEND_ONLY] */
 static int ibtest_join(struct ibtest_call *call)
 {
@@ -338,6 +343,7 @@ const struct ibtest_command ibtest_manager_commands[] = {
 	{ "join", ibtest_join, NEEDS_ID },
 	{ "leave", ibtest_leave, NEEDS_ID },
 	{ "listen", ibtest_listen, NEEDS_ID },
+	{ "notify", ibtest_notify, NEEDS_ID },
 	{ "reject", ibtest_reject, NEEDS_ID },
 	{ "resolve", ibtest_resolve, NEEDS_ID },
 #ifdef HAVE_RESTRICT_NODE_TYPE
