@@ -11,6 +11,8 @@
 # make test-install                       install and remove, in a guest with a disk
 # make test-builds                        build for arm64, and with clang
 # make shell [KERNEL=debug] [CM=stock]    a prompt in a guest
+# make torture [MINUTES=60] [SEED=1]      races, fuzzing and faults, at length
+# make coverage                           the lines that the scenarios run
 # make soak-iwarp                         500 NVMe-oF teardowns on siw
 # make bench [B=<row>] [QUICK=1] [PROFILE=<functions>] [PLOT=<svg>]
 # make lint
@@ -20,11 +22,13 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 prefix ?= /usr/local
 includedir ?= $(prefix)/include
+MINUTES ?= 60
+SEED ?= 1
 
 user_headers = $(wildcard include/user/rdma/*.h include/uapi/rdma/*.h)
 guest_options = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(CM),--cm $(CM))
 
-.PHONY: modules clean tools demo test soak-iwarp shell bench lint
+.PHONY: modules clean tools demo test torture coverage soak-iwarp shell bench lint
 .PHONY: install install-modules install-tools uninstall deb html test-install test-builds
 
 modules clean:
@@ -79,6 +83,14 @@ test-install:
 test-builds:
 	@scripts/host-tools guest builds
 	@tests/builds
+
+torture:
+	@scripts/host-tools guest test
+	@tests/run --full --seconds $$((60 * $(MINUTES))) --seed $(SEED) 'torture-*'
+
+coverage:
+	@scripts/host-tools guest test
+	@tests/run --kernel gcov
 
 soak-iwarp:
 	@scripts/host-tools guest test

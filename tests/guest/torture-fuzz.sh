@@ -1,0 +1,32 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Fuzzing of our parsers. REPLAY names a $OUT/program of an earlier run.
+#
+# runs: debug ours none
+# arguments: slub_debug=P,kmalloc-*
+
+. tests/guest/lib-options.sh
+
+# tests/torture/fuzz/ knows these addresses.
+iwarp_link 0 rxe
+iwarp_link 1 siw
+trap teardown_fabric EXIT
+setup_fabric
+must modprobe hawser_puppet
+must ip -batch - <<-EOF
+	neighbour add 10.77.0.9 lladdr 02:00:00:00:00:09 dev net0
+	neighbour add fd77::9 lladdr 02:00:00:00:00:09 dev net0
+	route add 10.90.0.0/16 via 10.77.0.9
+	route add 10.91.0.0/16 via 10.88.0.2
+EOF
+for port in /sys/class/infiniband_mad/umad*; do
+	must ln -sf "/dev/infiniband/${port##*/}" "/run/umad-$(<"$port/ibdev")"
+done
+
+if [[ $REPLAY ]]; then
+	torture_fuzz "$REPLAY"
+else
+	torture_fuzz "$OUT/program" "$SEED" $((DURATION / 2))
+fi
+check_eq "the fuzzer ran to its end" 0 $?

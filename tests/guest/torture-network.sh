@@ -1,0 +1,13 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# One fault of the network at a time, and input that the layers around us would swallow.
+#
+# runs: debug ours rxe siw vhca
+# full: distro ours rxe siw vhca
+# timeout: 600
+
+. tests/guest/lib-options.sh
+
+setup_site
+site_cases torture_network torture_guards

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+CLIENT := ../differential/client
+CFLAGS := -O2 -g -Wall -Wextra -Werror -D_GNU_SOURCE -pthread -I$(CLIENT) -I../../include/uapi
+SHARED := $(CLIENT)/ucm.c $(CLIENT)/ucm.h ../ucma/common.h
+
+all: torture_crowd torture_fuzz
+
+torture_crowd: crowd.c rabble.c crowd.h sequence.h kernel/abi.h $(SHARED)
+	$(CC) $(CFLAGS) -o $@ $(filter %.c,$^)
+
+torture_fuzz: $(wildcard fuzz/*.[ch]) $(SHARED)
+	$(CC) $(CFLAGS) -o $@ $(filter %.c,$^)

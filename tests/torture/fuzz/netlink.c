@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Our generic netlink family, and the messages of iwpmd. A step holds the attributes. */
+#include <linux/genetlink.h>
+#include <rdma/rdma_netlink.h>
+
+#include <rdma/hawser_netlink.h>
+
+#include "fuzz.h"
+
+#define VARIANT_DUMP	1
+#define VARIANT_RECENT	2	/* kill the ids of the last dump */
+
+static int monitor, mapper;
+static __u16 family;
+static __u64 cookies[8];
+
+static void put(struct step *step, int type, const void *value, size_t len)
+{
+	struct nlattr header = { .nla_len = NLA_HDRLEN + len, .nla_type = type };
+
+	memcpy(&step->data[step->in], &header, sizeof(header));
+	memcpy(&step->data[step->in + NLA_HDRLEN], value, len);
+	step->in += NLA_ALIGN(header.nla_len);
+}
+
+static void note_attribute(const struct nlmsghdr *message, const struct nlattr *attr)
+{
+	static unsigned int next;
+	const void *value = (const char *)attr + NLA_HDRLEN;
+
+	if (message->nlmsg_type == GENL_ID_CTRL && attr->nla_type == CTRL_ATTR_FAMILY_ID)
+		memcpy(&family, value, sizeof(family));
+	else if (message->nlmsg_type == family && attr->nla_type == HAWSER_A_COOKIE)
+		memcpy(&cookies[next++ % ARRAY_SIZE(cookies)], value, sizeof(*cookies));
+}
+
+static void note_attributes(const struct nlmsghdr *message)
+{
+	const char *at = (const char *)NLMSG_DATA(message) + GENL_HDRLEN;
+
+	while (at < (const char *)message + message->nlmsg_len) {
+		note_attribute(message, (const struct nlattr *)at);
+		at += NLA_ALIGN(((const struct nlattr *)at)->nla_len);
+	}
+}
+
+/* Reads every reply, and says whether none was an error. */
+static bool drain(int fd)
+{
+	static long buffer[4096];
+	bool good = true;
+	ssize_t len;
+
+	while ((len = recv(fd, buffer, sizeof(buffer), MSG_DONTWAIT)) > 0) {
+		struct nlmsghdr *message = (void *)buffer;
+
+		examine_reply(buffer, len);
+		for (; NLMSG_OK(message, len); message = NLMSG_NEXT(message, len)) {
+			if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE)
+				good &= !*(int *)NLMSG_DATA(message);
+			else if (fd == monitor)
+				note_attributes(message);
+		}
+	}
+	return good;
+}
+
+static bool exchange(int fd, __u16 type, const struct step *step)
+{
+	struct {
+		struct nlmsghdr header;
+		__u8 body[GENL_HDRLEN + STEP_DATA];
+	} message = { .header = { .nlmsg_type = type, .nlmsg_flags = NLM_F_REQUEST } };
+	size_t skip = fd == monitor ? GENL_HDRLEN : 0;
+
+	message.body[0] = step->op;
+	memcpy(&message.body[skip], step->data, step->in);
+	message.header.nlmsg_len = NLMSG_LENGTH(skip + step->in);
+	if (step->variant & VARIANT_DUMP)
+		message.header.nlmsg_flags |= NLM_F_DUMP;
+	must(send(fd, &message, message.header.nlmsg_len, 0));
+	return drain(fd);
+}
+
+static void monitor_open(void)
+{
+	struct step step = { .op = CTRL_CMD_GETFAMILY };
+
+	monitor = must(socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC));
+	put(&step, CTRL_ATTR_FAMILY_NAME, HAWSER_GENL_NAME, sizeof(HAWSER_GENL_NAME));
+	if (!exchange(monitor, GENL_ID_CTRL, &step))
+		errx(1, "no netlink family");
+}
+
+static void monitor_invent(struct step *step)
+{
+	union ucm_addr local = some_address(), peer = some_address();
+	__u32 number = some_number();
+
+	step->op = roll(2) ? HAWSER_CMD_ROUTE : roll(HAWSER_CMD_EVENT + 1);
+	if (step->op == HAWSER_CMD_ID || step->op == HAWSER_CMD_FAILURE)
+		step->variant = VARIANT_DUMP;
+	if (step->op == HAWSER_CMD_KILL) {
+		step->variant = VARIANT_RECENT;
+		put(step, HAWSER_A_COOKIES, (__u64[ARRAY_SIZE(cookies)]){}, sizeof(cookies));
+	}
+	if (step->op != HAWSER_CMD_ROUTE)
+		return;
+	if (!roll(3))
+		put(step, HAWSER_A_LOCAL, &local, ucm_addr_size(&local));
+	if (roll(4))
+		put(step, HAWSER_A_PEER, &peer, ucm_addr_size(&peer));
+	if (!roll(4))
+		put(step, HAWSER_A_IFINDEX, &number, sizeof(number));
+}
+
+static bool monitor_run(const struct step *given)
+{
+	struct step step = *given;
+
+	if (step.variant & VARIANT_RECENT)
+		memcpy(&step.data[NLA_HDRLEN], cookies, sizeof(cookies));
+	return exchange(monitor, family, &step);
+}
+
+static void mapper_open(void)
+{
+	mapper = must(socket(AF_NETLINK, SOCK_RAW, NETLINK_RDMA));
+}
+
+static void mapper_invent(struct step *step)
+{
+	/* Each attribute in turn: a number of so many bytes, a name or an address. */
+	static const char * const formats[RDMA_NL_IWPM_NUM_OPS] = {
+		[RDMA_NL_IWPM_REG_PID] = "4nn22", [RDMA_NL_IWPM_ADD_MAPPING] = "4aa2",
+		[RDMA_NL_IWPM_QUERY_MAPPING] = "4aaaa2", [RDMA_NL_IWPM_REMOVE_MAPPING] = "4a",
+		[RDMA_NL_IWPM_REMOTE_INFO] = "4aaaa2", [RDMA_NL_IWPM_HANDLE_ERR] = "42",
+		[RDMA_NL_IWPM_MAPINFO] = "n2", [RDMA_NL_IWPM_MAPINFO_NUM] = "444",
+		[RDMA_NL_IWPM_HELLO] = "2",
+	};
+	static const char name[] = "iWarpPortMapperUser";
+
+	step->op = roll(RDMA_NL_IWPM_NUM_OPS);
+	for (int i = 0; formats[step->op][i]; i++) {
+		union ucm_addr addr = some_address();
+		char kind = formats[step->op][i];
+		__u32 number = some_number();
+
+		if (kind == 'n')
+			put(step, i + 1, name, sizeof(name));
+		else if (kind == 'a')
+			put(step, i + 1, &addr, sizeof(addr));
+		else
+			put(step, i + 1, &number, kind - '0');
+	}
+}
+
+static bool mapper_run(const struct step *step)
+{
+	return exchange(mapper, RDMA_NL_GET_TYPE(RDMA_NL_IWCM, step->op), step);
+}
+
+const struct target_ops monitor_target = {
+	"generic netlink", monitor_open, monitor_invent, monitor_run, NULL,
+};
+
+const struct target_ops mapper_target = {
+	"the port mapper's messages", mapper_open, mapper_invent, mapper_run, NULL,
+};

@@ -1,0 +1,358 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""torture_memory.py load|sites|pressure: allocations fail, one place after another.
+
+A chore uses some part of the modules. While a site fails, it must succeed by repeating
+the call, or be told by an error or an event. Afterwards it must succeed, and leave no id.
+"""
+
+import contextlib
+import ctypes
+import errno
+import os
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+from collections.abc import Callable
+
+import option_id
+from iwarp_support import (
+    CLONE_NEWNET,
+    PATIENCE,
+    cleanup,
+    equal,
+    eventually,
+    libc,
+    pack_address,
+    read,
+    write,
+)
+from option_id import ACCEPT, PS_UDP, REJECT, UD, Event, File, Id, KernelId, lenders
+from option_site import far, near, new_place, shell
+from option_wire import Wire
+from torture_guards import DGID, SGID, alternate_path, captured, known_path, send_anew
+from torture_limits import join
+from torture_sites import (
+    MODULE_AREA,
+    TIMES,
+    Site,
+    extent,
+    failing,
+    failslab,
+    has_failed,
+    path_of,
+    sites,
+)
+
+FAILURES = ("ADDR_ERROR", "ROUTE_ERROR", "CONNECT_ERROR", "UNREACHABLE", "REJECTED",
+            "MULTICAST_ERROR")
+MODULES = "iw_cm", "rdma_cm", "rdma_ucm"
+FABRIC, ROCE, SIW, OFFLOAD = "10.88.0.2", "10.77.1.1", "10.77.0.1", "10.77.2.1"
+NETLINK_RDMA, IWCM = 20, 2 << 10
+FINIT_MODULE, DELETE_MODULE = 313, 176
+# Sites that only the loading of a module reaches.
+AT_LOAD = ("cma_port_tables_init",)
+
+
+class Told(Exception):
+    """A failure that is final, and was reported."""
+
+
+def insistent(call: Callable[..., object], final: Callable[..., bool]) -> Callable[..., object]:
+    def repeat(*arguments: object) -> object:
+        for _ in range(TIMES):
+            try:
+                return call(*arguments)
+            except OSError as error:
+                if error.errno not in (errno.ENOMEM, errno.ENFILE):
+                    raise
+                if final(*arguments):
+                    raise Told from error
+        return call(*arguments)
+    return repeat
+
+
+def expect(id: Id, name: str, status: int = 0) -> Event:
+    event = id.event()
+    assert event, f"no {name}"
+    if event.name != name and (event.name in FAILURES or event.name == "DISCONNECTED"):
+        raise Told
+    equal(event.name, name)
+    return event
+
+
+def await_request(listener: Id, client: Id) -> Id:
+    """An iWARP request for which there is no memory is refused, not repeated."""
+    select.select([listener.file.fd, client.file.fd], [], [], PATIENCE)
+    if client.has_event():
+        expect(client, "none")
+    return listener.request()
+
+
+def converse(ip: str, kind: type[Id] = Id, refuse: bool = False) -> None:
+    option_id.IWARP = ip == SIW
+    place = new_place(ip)
+    with far() if ip == FABRIC else near():
+        listener = Id().bind(("0.0.0.0", place[1])).listen()
+    client = kind()
+    if isinstance(client, KernelId):
+        client.dial(place)
+    else:
+        client.resolve(place).connect()
+    server = await_request(listener, client)
+    if refuse:
+        server.reject()
+        client.expect("REJECTED")
+        return
+    server.accept()
+    if kind is KernelId or ip == SIW:
+        client.expect("ESTABLISHED")
+    else:
+        client.expect("CONNECT_RESPONSE")
+        client.confirm()
+    server.expect("ESTABLISHED")
+    client.disconnect()
+    # Without memory the peer cannot be told, but the caller still is.
+    select.select([client.file.fd, server.file.fd], [], [], PATIENCE)
+    if server.has_event():
+        server.expect("DISCONNECTED")
+        server.disconnect()
+    client.expect("DISCONNECTED")
+
+
+def on_the_fabric() -> None:
+    converse(FABRIC)
+
+
+def absent_neighbour() -> None:
+    id = Id()
+    id.tell(option_id.RESOLVE, id.target(("10.88.0.77", 7), 1)).expect("ADDR_ERROR")
+
+
+def on_siw() -> None:
+    converse(SIW)
+
+
+def from_the_kernel() -> None:
+    converse(ROCE, KernelId)
+
+
+def refusal() -> None:
+    converse(ROCE, refuse=True)
+
+
+def datagrams() -> None:
+    place = new_place(ROCE)
+    listener = Id(ps=PS_UDP, qp_type=UD).bind(place).listen()
+    for answer, outcome in (Id.accept, "ESTABLISHED"), (Id.reject, "UNREACHABLE"):
+        client = Id(ps=PS_UDP, qp_type=UD).resolve(place).connect()
+        answer(await_request(listener, client))
+        client.expect(outcome)
+
+
+def groups() -> None:
+    id = Id(ps=PS_UDP, qp_type=UD).bind(("10.88.0.1", 0))
+    for host in 1, 2:
+        join(id, host)
+        eventually(id.has_event)
+
+
+def new_namespace() -> None:
+    with near():
+        equal(libc.unshare(CLONE_NEWNET), 0)
+        id = Id().bind(("0.0.0.0", 0))
+        with contextlib.suppress(OSError):
+            id.connect()
+
+
+def tool(*words: str) -> None:
+    for _ in range(TIMES + 1):
+        done = subprocess.run(["hawser", *words], capture_output=True, text=True, check=False)
+        if "memory" not in done.stderr:
+            break
+    equal(done.returncode, 0)
+
+
+def monitor() -> None:
+    tool("stats")
+    tool("route", ROCE)
+    tool("list")
+    place = new_place(ROCE)
+    listener, client = Id().bind(place).listen(), Id().resolve(place).connect()
+    listener.request().accept()
+    client.expect("CONNECT_RESPONSE")
+    client.confirm()
+    tool("kill", "peer", f":{place[1]}")
+
+
+def watched() -> None:
+    watcher = cleanup.enter_context(subprocess.Popen(["hawser", "watch"], stdout=subprocess.PIPE))
+    cleanup.callback(watcher.kill)
+    assert watcher.stdout
+    eventually(lambda: Id().resolve_address((ROCE, 7)) and
+               select.select([watcher.stdout], [], [], 0.2)[0])
+
+
+def told_of(call: Callable[..., object], *arguments: object) -> None:
+    insistent(call, lambda *_: False)(*arguments)
+
+
+def new_device() -> None:
+    told_of(os.mkdir, "/sys/kernel/config/rdma_cm/rxe1")
+    os.rmdir("/sys/kernel/config/rdma_cm/rxe1")
+    shell("ip link add spare up type dummy && rdma link add spare type iwtest netdev spare")
+    shell("rdma link delete spare && ip link delete spare")
+
+
+def offload() -> None:
+    Id().bind(new_place(OFFLOAD)).listen()
+
+
+def with_daemon(*command: str) -> subprocess.Popen[bytes]:
+    daemon = cleanup.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+    cleanup.callback(daemon.send_signal, signal.SIGKILL)
+    return daemon
+
+
+def mapper_message(op: int, *values: bytes) -> None:
+    body = b"".join(struct.pack("HH", 4 + len(value), n) + value + bytes(-len(value) % 4)
+                    for n, value in enumerate(values, 1))
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_RDMA) as sock:
+        sock.send(struct.pack("IHHII", 16 + len(body), IWCM + op, 1, 1, 0) + body)
+
+
+def port_mapper() -> None:
+    def has_joined() -> bool:
+        rows = [line.split() for line in read("/proc/net/netlink").splitlines()[1:]]
+        return any(row[1] == str(NETLINK_RDMA) and int(row[3], 16) & 2 for row in rows)
+
+    mapper_message(4, bytes(4), *[pack_address(OFFLOAD, 7, 128)] * 4, bytes(2))
+    for _ in range(2):
+        daemon = with_daemon("iwpmd", "--systemd")
+        eventually(has_joined)
+        offload(), offload()
+        daemon.kill()
+        daemon.wait()
+
+
+def resolver() -> None:
+    lids = [read(f"/sys/class/infiniband/vhca{n}/ports/1/lid") for n in (0, 1)]
+    daemon = with_daemon("ib-resolver", "fe80::248:5700:0:2", *lids, "101", "102")
+    assert daemon.stdout
+    daemon.stdout.readline()
+    Id().resolve((FABRIC, 7))
+    id = Id()
+    id.tell(option_id.RESOLVE, id.target(("10.91.0.1", 7)))
+
+
+def two_paths() -> None:
+    place, wire = new_place(FABRIC), Wire()
+    with far():
+        listener = Id().bind(place).listen()
+    Id().resolve(place).connect()
+    mad, second = captured(wire, listener), alternate_path(known_path(place), DGID, SGID)
+    # Nobody repeats this request but we.
+    eventually(lambda: send_anew(wire, mad, second) and listener.file.readable(1))
+
+
+CHORES = [on_the_fabric, on_siw, from_the_kernel, groups, datagrams, refusal, new_namespace,
+          absent_neighbour, offload, two_paths, monitor, new_device, watched, resolver,
+          port_mapper]
+# Where to look first, which only saves time.
+LIKELY = {"monitor": monitor, "monitor_notify": watched, "iwcm_send": port_mapper,
+          "iwcm_mapper": port_mapper, "iwcm_peers": port_mapper, "iwcm_reserve": offload,
+          "iw": on_siw, "client_add": new_device, "device_dir": new_device, "join": groups,
+          "membership": groups, "sidr": datagrams, "reject": refusal, "gateway": resolver,
+          "finish_route": resolver, "hawser_connect": from_the_kernel, "qp": from_the_kernel,
+          "hop": absent_neighbour, "addr_resolve": absent_neighbour, "request_deliver": two_paths,
+          "journal": new_namespace, "port_take": new_namespace}
+
+
+def do(chore: Callable[[], None]) -> None:
+    with lenders, cleanup:
+        chore()
+
+
+def has_no_ids() -> bool:
+    with far():
+        there = os.popen("hawser list").read()
+    return "id " not in there + os.popen("hawser list").read()
+
+
+def survives(site: Site) -> str:
+    """Return the name of the chore that met the failure."""
+    likely = [chore for word, chore in LIKELY.items() if word in site.function]
+    for chore in dict.fromkeys(likely[::-1] + CHORES):
+        with failing(site.returns_to, site.returns_to + 1):
+            with contextlib.suppress(Told):
+                do(chore)
+            if not has_failed():
+                continue
+        do(chore)
+        return chore.__name__
+    raise AssertionError("no chore gets there")
+
+
+def each_site() -> bool:
+    File.tell = insistent(  # type: ignore[assignment]
+        File.tell, lambda _, command, *rest: command in (ACCEPT, REJECT))
+    File.__init__ = insistent(File.__init__, lambda *_: False)  # type: ignore[assignment]
+    Id.expect = expect  # type: ignore[assignment]
+    found = [site for module in MODULES for site in sites(module) if site.function not in AT_LOAD]
+    # The table of handles is made for the first id, and stays.
+    found.sort(key=lambda site: site.function != "ucma_handle_assign")
+    failed = False
+    for site in found:
+        name = f"{site.callee} in {site.function}"
+        if os.environ["CASES"] not in name:
+            continue
+        try:
+            print(f"ok - {name}, {survives(site).replace('_', ' ')}", flush=True)
+        except (AssertionError, OSError, Told) as error:
+            sys.excepthook(type(error), error, error.__traceback__)
+            print(f"not ok - {name}", flush=True)
+            failed = True
+    eventually(has_no_ids)
+    return failed
+
+
+def load(module: str, nth: int) -> tuple[bool, bool]:
+    """Whether the nth allocation came and failed, and whether the module loaded."""
+    with open(path_of(module)) as file:
+        write("/proc/thread-self/fail-nth", nth)
+        loaded = not libc.syscall(FINIT_MODULE, file.fileno(), b"", 0)
+        assert loaded or ctypes.get_errno() == errno.ENOMEM, os.strerror(ctypes.get_errno())
+    came = read("/proc/thread-self/fail-nth") == "0"
+    write("/proc/thread-self/fail-nth", 0)
+    return came, loaded
+
+
+def each_load() -> bool:
+    """Of what is allocated for a module's own code, or one call below it."""
+    # This one complains of its own failure.
+    start, end = extent("__kmem_cache_create_args")
+    shell(f"rmmod {' '.join(reversed(MODULES))}")
+    with failslab(require_start=MODULE_AREA[0], require_end=MODULE_AREA[1], stacktrace_depth=6,
+                  reject_start=start, reject_end=end):
+        for module in MODULES:
+            refusals, nth = 0, 1
+            while (result := load(module, nth))[0]:
+                if result[1]:
+                    equal(libc.syscall(DELETE_MODULE, module.encode(), 0), 0)
+                refusals, nth = refusals + (not result[1]), nth + 1
+            print("ok" if refusals and result[1] else "not ok",
+                  f"- {module} fails to load in {refusals} ways, and then loads", flush=True)
+    return False
+
+
+def under_pressure() -> bool:
+    with open("/dev/hawser_torture", "wb", buffering=0) as device, \
+            failing(*extent("create_worker"), times=-1):
+        device.write(pack_address(SIW, 7430, 128) + struct.pack("4I", 2, 1, 0, 0))
+    print("ok - iWARP connects while no worker can be made and all are blocked")
+    return False
+
+
+sys.exit({"load": each_load, "sites": each_site, "pressure": under_pressure}[sys.argv[1]]())
