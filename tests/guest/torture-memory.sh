@@ -26,4 +26,4 @@ setup_site
 must ip route add 10.91.0.0/16 via 10.88.0.2
 starve sites
 starve pressure
-must wait_for rmmod hawser_torture
+must wait_for rmmod hawser_torture 2>/dev/null

@@ -18,7 +18,7 @@ ACTORS=/sys/kernel/debug/hawser_torture
 # Nobody has the two that end in 77.
 HOSTS=(10.77.0.{1,2,2,77} 10.79.0.{1,2} fd79::2 10.88.0.{1,2,2,77} 10.88.1.2 fd88::1
 	10.80.0.1 10.81.0.1 10.82.0.{1,9} 127.0.0.1 ::1)
-declare -A TOTAL
+declare -A TOTAL PLUGGER
 
 # Besides the cable and the fabric: siw from "wire0" here to "wire1" in "far", and the
 # bond and "plug", whose devices come and go.
@@ -59,8 +59,12 @@ pick() {
 	PICK=$1
 }
 
-# replug NAME TYPE INTERFACE
-replug() { rdma link add "$1" type "$2" netdev "$3" || rdma link delete "$1"; }
+# replug NAME TYPE INTERFACE: meanwhile, as a removal waits for those who have a QP.
+replug() {
+	! kill -0 "${PLUGGER[$1]}" || return
+	{ rdma link add "$1" type "$2" netdev "$3" || rdma link delete "$1"; } &
+	PLUGGER[$1]=$!
+}
 
 # A container on the bond and the fabric. Its veth shows whether it is still there.
 renew_box() {
@@ -131,6 +135,8 @@ stop_crowd() {
 
 remove_devices() {
 	local device
+	((!${#PLUGGER[@]})) || wait "${PLUGGER[@]}"
+	PLUGGER=()
 	for device in rxe0 siw1 rxe1 siw0; do
 		must rdma link delete $device
 	done
@@ -191,6 +197,7 @@ round() {
 	clear_site
 }
 
+# shellcheck disable=SC2153
 for ((seed = SEED; seed == SEED || SECONDS < DURATION; seed++)); do
 	round $seed
 done

@@ -22,7 +22,7 @@ struct tally *tally;
 union ucm_addr *hosts;
 unsigned int nr_hosts;
 __thread unsigned int dice;
-static volatile sig_atomic_t stopping;
+static atomic_int stopping;
 
 static void stop(int signal)
 {
@@ -78,7 +78,7 @@ int main(int argc, char **argv)
 			if (!processes[i]) {
 				processes[i] = spawn(i > 0);
 			} else if (waitpid(processes[i], &status, WNOHANG)) {
-				tally->illegal += !WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL;
+				tally->illegal += WTERMSIG(status) != SIGKILL;
 				processes[i] = 0;
 				killed++;
 			} else if (!roll(LIFE_TICKS)) {

@@ -23,7 +23,7 @@
 #define FILES		2
 #define SLOTS		16
 #define LENDERS		6
-#define MAX_UID		(1 << 20)
+#define MAX_UID		0x100000
 #define GROUP_UID	MAX_UID
 #define FIRST_PORT	7410
 #define TIMEOUT_MS	1000
@@ -31,7 +31,8 @@
 #define IWARP_DATA	251
 
 static int files[FILES];
-static _Atomic struct ucm_id slots[SLOTS], groups[SLOTS];
+static atomic_ullong slots[SLOTS];	/* each a packed struct ucm_id */
+static atomic_uint groups[SLOTS];
 static atomic_int lenders[LENDERS];
 static atomic_uint last_uid, last_qp;
 static struct ifaddrs *interfaces;
@@ -76,10 +77,20 @@ static void set(struct ucm_id id, int option, __u32 value)
 	ucm_set_option(id, HAWSER_LEVEL_SET, option, &value, sizeof(value));
 }
 
+static __u64 pack(struct ucm_id id)
+{
+	return (__u64)id.fd << 32 | id.handle;
+}
+
+static struct ucm_id unpack(__u64 slot)
+{
+	return (struct ucm_id){ slot >> 32, slot };
+}
+
 /* The id takes the place of another, which goes. */
 static void keep(struct ucm_id id)
 {
-	struct ucm_id old = atomic_exchange(&slots[roll(SLOTS)], id);
+	struct ucm_id old = unpack(atomic_exchange(&slots[roll(SLOTS)], pack(id)));
 
 	if (old.fd && (old.fd != id.fd || old.handle != id.handle))
 		ucm_destroy(old, NULL);
@@ -135,7 +146,7 @@ static void join(struct ucm_id id)
 
 	address.in.sin_addr.s_addr |= htonl(1 + roll(3));
 	if (!ucm_join(id, &address, roll(2), GROUP_UID, &group))
-		groups[roll(SLOTS)] = group;
+		groups[roll(SLOTS)] = group.handle;
 }
 
 static void check(const struct rdma_ucm_event_resp *event)
@@ -266,7 +277,7 @@ static void describe(struct ucm_id id)
 static void disturb(unsigned int slot)
 {
 	union ucm_addr server = some_server();
-	struct ucm_id id = slots[slot];
+	struct ucm_id id = unpack(slots[slot]);
 
 	if (!id.fd)
 		return;
@@ -276,7 +287,7 @@ static void disturb(unsigned int slot)
 		break;
 	case 1 ... 2:
 		if (!ucm_migrate(&id, files[roll(FILES)], NULL)) {
-			slots[slot] = id;
+			slots[slot] = pack(id);
 			tally->migrated++;
 		}
 		break;
@@ -284,7 +295,7 @@ static void disturb(unsigned int slot)
 		join(id);
 		break;
 	case 4 ... 5:
-		ucm_leave((struct ucm_id){ id.fd, ((struct ucm_id)groups[slot]).handle }, NULL);
+		ucm_leave((struct ucm_id){ id.fd, groups[slot] }, NULL);
 		break;
 	case 6:
 		ucm_disconnect(id);

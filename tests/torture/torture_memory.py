@@ -50,7 +50,7 @@ FAILURES = ("ADDR_ERROR", "ROUTE_ERROR", "CONNECT_ERROR", "UNREACHABLE", "REJECT
             "MULTICAST_ERROR")
 MODULES = "iw_cm", "rdma_cm", "rdma_ucm"
 FABRIC, ROCE, SIW, OFFLOAD = "10.88.0.2", "10.77.1.1", "10.77.0.1", "10.77.2.1"
-NETLINK_RDMA, IWCM = 20, 2 << 10
+NETLINK_RDMA, IWCM, PS_SDP = 20, 2 << 10, 1
 FINIT_MODULE, DELETE_MODULE = 313, 176
 # Sites that only the loading of a module reaches.
 AT_LOAD = ("cma_port_tables_init",)
@@ -141,6 +141,14 @@ def from_the_kernel() -> None:
 
 def refusal() -> None:
     converse(ROCE, refuse=True)
+
+
+def bad_reply() -> None:
+    place = new_place(ROCE)
+    listener, client = KernelId(ps=PS_SDP).bind(place).listen(), KernelId(ps=PS_SDP)
+    client.resolve(place).connect(bytes(64))
+    listener.request().accept(bytes(64))
+    client.expect("CONNECT_ERROR")
 
 
 def datagrams() -> None:
@@ -259,7 +267,7 @@ def two_paths() -> None:
 
 CHORES = [on_the_fabric, on_siw, from_the_kernel, groups, datagrams, refusal, new_namespace,
           absent_neighbour, offload, two_paths, monitor, new_device, watched, resolver,
-          port_mapper]
+          port_mapper, bad_reply]
 # Where to look first, which only saves time.
 LIKELY = {"monitor": monitor, "monitor_notify": watched, "iwcm_send": port_mapper,
           "iwcm_mapper": port_mapper, "iwcm_peers": port_mapper, "iwcm_reserve": offload,
@@ -267,7 +275,7 @@ LIKELY = {"monitor": monitor, "monitor_notify": watched, "iwcm_send": port_mappe
           "membership": groups, "sidr": datagrams, "reject": refusal, "gateway": resolver,
           "finish_route": resolver, "hawser_connect": from_the_kernel, "qp": from_the_kernel,
           "hop": absent_neighbour, "addr_resolve": absent_neighbour, "request_deliver": two_paths,
-          "journal": new_namespace, "port_take": new_namespace}
+          "journal": new_namespace, "port_take": new_namespace, "glue_event": bad_reply}
 
 
 def do(chore: Callable[[], None]) -> None:

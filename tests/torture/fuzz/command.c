@@ -87,7 +87,7 @@ static int files[2] = { -1, -1 };
 /* A page to write to, one that can only be read, and one that cannot. */
 static __u8 *pages;
 static __u32 first_handle, last_qp;
-static bool has_ids;
+static bool has_ids, may_get_event;
 
 static void command_open(void)
 {
@@ -99,8 +99,8 @@ static void command_open(void)
 static void invent_option(union arguments *args)
 {
 	static const __u32 levels[] = {
-		RDMA_OPTION_ID, RDMA_OPTION_IB, HAWSER_LEVEL_SET, HAWSER_LEVEL_SET, HAWSER_LEVEL_GET,
-		HAWSER_LEVEL_QUERY,
+		RDMA_OPTION_ID, RDMA_OPTION_IB, HAWSER_LEVEL_SET, HAWSER_LEVEL_SET,
+		HAWSER_LEVEL_GET, HAWSER_LEVEL_QUERY,
 	};
 	struct rdma_ucm_set_option *option = &args->option;
 	struct ib_path_rec_data path = { .flags = PRIMARY_PATH };
@@ -179,7 +179,8 @@ static void invent_arguments(union arguments *args, unsigned int op, union ucm_a
 		break;
 	case CMD(RESOLVE_ADDR):
 		args->resolve = (struct rdma_ucm_resolve_addr){
-			.src_addr = source.storage, .src_size = roll(8) ? 0 : ucm_addr_size(&source),
+			.src_addr = source.storage,
+			.src_size = roll(8) ? 0 : ucm_addr_size(&source),
 			.dst_addr = addr.storage, .dst_size = ucm_addr_size(&addr),
 			.timeout_ms = some_number(),
 		};
@@ -308,9 +309,10 @@ static bool command_run(const struct step *step)
 	file.fd = files[(step->variant & 3) == 3];
 	memcpy(&args, step->data, sizeof(step->data));
 	room = fill_in(&args, step);
-	if (step->op == CMD(GET_EVENT))
-		poll(&file, 1, 20);
+	if (step->op == CMD(GET_EVENT) && may_get_event)
+		poll(&file, 1, 50);
 	err = ucm_command(file.fd, step->op, &args, step->in, step->out);
+	may_get_event = !err && step->op != CMD(GET_EVENT) && step->op != CMD(CREATE_ID);
 
 	if (!err && step->op == CMD(CREATE_ID) && !has_ids) {
 		memcpy(&first_handle, pages, sizeof(first_handle));

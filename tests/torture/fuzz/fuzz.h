@@ -25,7 +25,10 @@ struct step {
 	__u16 in;	/* bytes of data */
 	__u16 out;	/* room for the reply */
 
-	__u8 data[STEP_DATA] __attribute__((__aligned__(8)));
+	union {
+		__u8 data[STEP_DATA];
+		__u64 alignment;
+	};
 };
 
 struct program {

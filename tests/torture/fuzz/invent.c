@@ -128,7 +128,8 @@ void mutate_program(struct program *program, const struct program *other)
 			*make_room(program, at) = other->steps[roll(other->count)];
 			break;
 		case 2 ... 3:
-			invent_step(make_room(program, at), roll(4) ? step->target : roll(NR_TARGETS));
+			invent_step(make_room(program, at),
+				    roll(4) ? step->target : roll(NR_TARGETS));
 			break;
 		default:
 			mutate_step(step);

@@ -10,13 +10,13 @@
 
 #include "fuzz.h"
 
-#define TRACE_WORDS	(1 << 16)
-#define MAP_BITS	20
+#define TRACE_WORDS	0x10000
+#define MAP_SIZE	0x100000
 #define REQUEST_HANDLE	0x4857	/* as in ib_cm_glue/request.c */
 
 /* The first word counts those that follow. */
 static unsigned long *own, *requests;
-static bool edges[1 << MAP_BITS], blocks[1 << MAP_BITS];
+static bool edges[MAP_SIZE], blocks[MAP_SIZE];
 static unsigned int nr_blocks;
 static bool found_more;
 static sem_t following;

@@ -36,7 +36,8 @@ void examine_reply(const void *reply, size_t len)
 	const __u8 *bytes = reply;
 
 	for (size_t i = 1; i < len && !suspect; i++)
-		if (bytes[i] == bytes[i - 1] && (bytes[i] == STACK_POISON || bytes[i] == SLAB_POISON))
+		if (bytes[i] == bytes[i - 1] &&
+		    (bytes[i] == STACK_POISON || bytes[i] == SLAB_POISON))
 			suspect = current_step << 16 | i;
 }
 
@@ -73,9 +74,9 @@ static void fuzz(int log, time_t end)
 {
 	unsigned int kept = 0;
 	struct program program;
-	long programs;
+	long programs = 0;
 
-	for (programs = 0; !complaints && (programs < MIN_PROGRAMS || time(NULL) < end); programs++) {
+	for (; !complaints && (programs < MIN_PROGRAMS || time(NULL) < end); programs++) {
 		if (kept < 16 || !roll(4)) {
 			invent_program(&program);
 		} else {

@@ -95,6 +95,7 @@ static void monitor_open(void)
 static void monitor_invent(struct step *step)
 {
 	union ucm_addr local = some_address(), peer = some_address();
+	__u64 none[ARRAY_SIZE(cookies)] = {};
 	__u32 number = some_number();
 
 	step->op = roll(2) ? HAWSER_CMD_ROUTE : roll(HAWSER_CMD_EVENT + 1);
@@ -102,7 +103,7 @@ static void monitor_invent(struct step *step)
 		step->variant = VARIANT_DUMP;
 	if (step->op == HAWSER_CMD_KILL) {
 		step->variant = VARIANT_RECENT;
-		put(step, HAWSER_A_COOKIES, (__u64[ARRAY_SIZE(cookies)]){}, sizeof(cookies));
+		put(step, HAWSER_A_COOKIES, none, sizeof(cookies));
 	}
 	if (step->op != HAWSER_CMD_ROUTE)
 		return;

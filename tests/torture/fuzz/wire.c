@@ -77,6 +77,9 @@ static void sender_open(struct sender *sender)
 
 static void wire_open(void)
 {
+	/* Only the kernel may listen for SDP. This one soon refuses everything. */
+	int puppet = must(open("/dev/hawser_puppet", O_RDWR));
+
 	senders[0].lid = lid_of("vhca1");
 	senders[0].peer_lid = lid_of("vhca0");
 	for (size_t i = 0; i < ARRAY_SIZE(senders); i++)
@@ -84,8 +87,7 @@ static void wire_open(void)
 
 	listeners = must(ucm_open());
 	for (int i = 0; i < NR_PORTS; i++) {
-		/* Only the kernel may listen for SDP. This one soon refuses everything. */
-		int fd = places[i].ps == PS_SDP ? must(open("/dev/hawser_puppet", O_RDWR)) : listeners;
+		int fd = places[i].ps == PS_SDP ? puppet : listeners;
 		union ucm_addr addr = { .ib = { .family = AF_IB, .sid_mask = UINT64_MAX } };
 		struct ucm_id id;
 
