@@ -46,6 +46,9 @@ SIW_FIXES = (
     # An endpoint whose peer never sends a request is never freed.
     (r"(\t+)cep->listen_cep = NULL;\n(?=\t+}\n(\t+}\n|\t+release_cep))",
      r"\g<0>\1siw_cep_put(cep);\n"),
+    # Once an endpoint is unlocked, a worker may free it before its waiters are woken.
+    (r"(\tspin_unlock_irqrestore\(&cep->lock, flags\);\n)\n(\twake_up\(&cep->waitq\);\n)",
+     r"\2\1"),
 )
 
 
@@ -215,7 +218,7 @@ def from_source(name: str) -> Kernel:
     tree = CACHE / f"{name}-{SERIES}"
     modules = CACHE / f"{name}-{SERIES}-modules"
     source = packages.pinned(f"linux-source-{SERIES}")
-    key = digest(source, requested_options(name), SANITIZED, SIW_FIXES)
+    key = digest(source, requested_options(name), SANITIZED)
     image = tree / "arch/x86/boot/bzImage"
 
     def build() -> None:
@@ -231,7 +234,7 @@ def from_source(name: str) -> Kernel:
         run("pahole", "-J", tree / "drivers/infiniband/core/ib_core.ko")
         copy_modules(tree, modules)
 
-    ensure(modules, key, build)
+    ensure(modules, digest(key, SIW_FIXES), build)
     release = (tree / "include/config/kernel.release").read_text().strip()
     return Kernel(name, release, image, tree, modules, key)
 
