@@ -13,7 +13,6 @@
 . tests/guest/lib-options.sh
 
 ROUND_SECONDS=$((DURATION ? 240 : 25))
-[[ $KERNEL != kcsan ]] || ((DURATION /= 6))
 ACTORS=/sys/kernel/debug/hawser_torture
 # Nobody has the two that end in 77.
 HOSTS=(10.77.0.{1,2,2,77} 10.79.0.{1,2} fd79::2 10.88.0.{1,2,2,77} 10.88.1.2 fd88::1
@@ -197,10 +196,16 @@ round() {
 	clear_site
 }
 
+if [[ $KERNEL == kcsan ]]; then
+	((DURATION /= 6))
+	# An emulated processor gets little done in the usual 80 microseconds.
+	echo 2000 >/sys/module/kcsan/parameters/udelay_task
+fi
 # shellcheck disable=SC2153
 for ((seed = SEED; seed == SEED || SECONDS < DURATION; seed++)); do
 	round $seed
 done
+load_cm
 for name in "${!TOTAL[@]}"; do
 	echo "# $name ${TOTAL[$name]}"
 done | sort
@@ -208,3 +213,6 @@ check_eq "each program's events were legal" 0 "${TOTAL[illegal]}"
 for name in established joined migrated killed infiniband roce iwarp awaited; do
 	check "it got as far as $name" test "${TOTAL[$name]}" -gt 0
 done
+if [[ $KERNEL == kcsan ]]; then
+	check "KCSAN watched" /busybox grep '^setup_watchpoints: [1-9]' /sys/kernel/debug/kcsan
+fi
