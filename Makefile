@@ -86,7 +86,10 @@ test-builds:
 
 torture:
 	@scripts/host-tools guest test
-	@tests/run --full --seconds $$((60 * $(MINUTES))) --seed $(SEED) 'torture-*'
+	@status=0; for kernel in debug kcsan; do \
+		tests/run --verbose --full --kernel $$kernel --seconds $$((60 * $(MINUTES))) \
+			--seed $(SEED) 'torture-*' || status=1; \
+	done; exit $$status
 
 coverage:
 	@scripts/host-tools guest test

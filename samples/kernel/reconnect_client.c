@@ -10,11 +10,14 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/random.h>
 #include <rdma/rdma_cm_hawser.h>
 
 #include "sample_channel.h"
+
+#define RECONNECT_WAIT_MS 50
 
 static char *address = "";
 module_param(address, charp, 0444);
@@ -55,13 +58,14 @@ static int reconnect_once(struct sample_channel *ch, struct sockaddr *server, u3
 static int __init reconnect_client_init(void)
 {
 	struct sample_channel *ch, *old = NULL;
+	unsigned int waits = SAMPLE_TIMEOUT_MS / RECONNECT_WAIT_MS;
 	struct sockaddr_storage server;
 	u32 source_port = 0;
-	unsigned int n;
+	unsigned int n = 0;
 	int err;
 
 	err = sample_parse_address(address, port, &server);
-	for (n = 0; !err && n < connections; n++) {
+	while (!err && n < connections) {
 		ch = sample_client_create(sample_client_event, RDMA_PS_TCP);
 		if (IS_ERR(ch)) {
 			err = PTR_ERR(ch);
@@ -71,6 +75,13 @@ static int __init reconnect_client_init(void)
 		if (old)
 			sample_channel_destroy(old);
 		old = ch;
+		/* On iWARP, TCP keeps the port until the peer has closed too. */
+		if (err == -EADDRNOTAVAIL && n && waits--) {
+			msleep(RECONNECT_WAIT_MS);
+			err = 0;
+		} else {
+			n++;
+		}
 	}
 	if (old)
 		sample_channel_destroy(old);

@@ -4,7 +4,6 @@
 # One fault of the network at a time, and input that the layers around us would swallow.
 #
 # runs: debug ours rxe siw vhca
-# full: distro ours rxe siw vhca
 # timeout: 600
 
 . tests/guest/lib-options.sh

@@ -197,7 +197,7 @@ round() {
 }
 
 if [[ $KERNEL == kcsan ]]; then
-	((DURATION /= 6))
+	((DURATION /= 15))
 	# An emulated processor gets little done in the usual 80 microseconds.
 	echo 2000 >/sys/module/kcsan/parameters/udelay_task
 fi

@@ -89,7 +89,7 @@ run_fio "$NVME_DISK" nvme &
 NVME=$!
 run_fio "$MOUNT/file" nfs &
 NFS=$!
-for ((upsets = 0, end = SECONDS + DURATION / 20; upsets < ${#UPSETS[@]} || SECONDS < end; upsets++)); do
+for ((upsets = 0, end = SECONDS + DURATION / 30; upsets < ${#UPSETS[@]} || SECONDS < end; upsets++)); do
 	before=("$(rounds nvme)" "$(rounds nfs)")
 	upset=${UPSETS[upsets % ${#UPSETS[@]}]}
 	"$upset" >/dev/null

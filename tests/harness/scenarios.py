@@ -12,6 +12,8 @@ from .host import TOP, Failure
 DIRECTORY = TOP / "tests/guest"
 HEADER_KEYS = ("runs", "full", "timeout", "cpus", "boot", "arguments", "builds", "packages",
                "conda", "compare")
+# These go on for as long as they are told to.
+OPEN_ENDED = ("torture-races",)
 # These need lockdep, KCOV, or what only the distribution's kernel has.
 BEYOND_GCOV = ("iwarp-modules", "lock-sharing", "torture-fuzz", "ucma-stalled")
 # The connection manager of each guest, for each word that a header may use.
@@ -127,4 +129,4 @@ def batches(runs: list[Run], slots: int) -> list[list[Run]]:
         for run in sorted(group, key=lambda run: -run.cpus):
             (parts[0] if run.cpus > 1 else min(parts, key=len)).append(run)
         found += filter(None, parts)
-    return sorted(found, key=len, reverse=True)
+    return sorted(found, key=lambda runs: (runs[0].name in OPEN_ENDED, len(runs)), reverse=True)

@@ -9,7 +9,7 @@
 
 #define MAX_STEPS	20
 #define STEP_DATA	640
-#define FIRST_PORT	7420
+#define FIRST_PORT	7440	/* none of its ports has a byte of poison */
 #define NR_PORTS	6
 
 /* What the compiler leaves on the stack, and SLUB in a free object. No input has them. */

@@ -5,6 +5,7 @@
  */
 #include <endian.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <rdma/ib_user_mad.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -159,6 +160,7 @@ static void put_request(__u8 *mad, const struct step *step, const struct sender 
 
 	memcpy(&request, step->data, sizeof(request));
 	memcpy(mad, (__u8[]){ 1, 7, 2, 3 }, 4);
+	memcpy(mad + 12, &number, sizeof(number));
 	memcpy(body, &number, sizeof(number));
 	memcpy(body + 8, &request.service_id, sizeof(request.service_id));
 	if (step->variant & VARIANT_SIDR) {
@@ -212,7 +214,7 @@ static bool answer_requests(void)
 	return any;
 }
 
-static bool wire_run(const struct step *step)
+static void send_request(const struct step *step)
 {
 	const struct sender *sender = &senders[!!(step->variant & VARIANT_ROCE)];
 	struct {
@@ -229,13 +231,40 @@ static bool wire_run(const struct step *step)
 
 	put_host(packet.header.gid, &gid);
 	put_request(packet.mad, step, sender);
-	must(write(sender->fd, &packet, sizeof(packet)));
+	if (write(sender->fd, &packet, sizeof(packet)) < 0)
+		err(1, "sending from %s", sender->device);
+}
+
+static bool wire_run(const struct step *step)
+{
+	send_request(step);
 	return kcov_await_request() && answer_requests();
+}
+
+/* One packet without a route stops rxe for good, and no program may cause that. */
+static void check_roce(void)
+{
+	struct request request = {
+		.service_id = htobe64(RDMA_PS_TCP << 16 | FIRST_PORT), .pkey = 0xffff,
+		.data = { 0, 0x40, [16] = 10, 77, 0, 9, [32] = 10, 77, 0, 1 },
+	};
+	struct step step = { .variant = VARIANT_ROCE };
+	struct pollfd file = { .fd = listeners, .events = POLLIN };
+
+	memcpy(step.data, &request, sizeof(request));
+	send_request(&step);
+	if (poll(&file, 1, PATIENCE_MS) != 1)
+		complain("rxe no longer carries requests");
+	answer_requests();
 }
 
 static void wire_tidy(void)
 {
+	static unsigned int programs;
+
 	answer_requests();
+	if (!(++programs % 16))
+		check_roce();
 }
 
 const struct target_ops wire_target = {
