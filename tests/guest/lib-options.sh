@@ -28,7 +28,7 @@ cable_siw() {
 }
 
 setup_site() {
-	must modprobe -a hawser_puppet vrf
+	must modprobe -a hawser_puppet vrf 8021q
 	must ip netns attach near $$
 	case $DEVICE in
 	rxe)

@@ -22,6 +22,9 @@ rxe)
 siw)
 	CASES="one connection (user)" must site_cases torture_guards
 	explains "a QP is in use" qp-unavailable "(EBUSY) *serves another connection."
+	check "an ordinary user connects QPs of its own" pair 7174 \
+		"${AS_NOBODY[@]}" rping -s -a 10.77.0.1 -C 1 -- \
+		"${AS_NOBODY[@]}" rping -c -a 10.77.0.1 -C 1
 	;;
 esac
 site_cases torture_limits

@@ -19,8 +19,9 @@ def count_lines(directory: Path) -> dict[Path, Counter[int]]:
             (guest / note).parent.mkdir(exist_ok=True)
             (guest / note).unlink(missing_ok=True)
             (guest / note).symlink_to(tree / note)
-        for line in run("gcov", "--json-format", "--stdout", *notes, cwd=guest).splitlines():
-            for file in json.loads(line)["files"] if line.startswith("{") else ():
+        run("sh", "-c", 'gcov --json-format --stdout "$@" >counts', "gcov", *notes, cwd=guest)
+        for line in (guest / "counts").read_text().splitlines():
+            for file in json.loads(line)["files"]:
                 if (path := Path(file["file"])).is_relative_to(tree):
                     for entry in file["lines"]:
                         counts[path.relative_to(tree)][entry["line_number"]] += entry["count"]

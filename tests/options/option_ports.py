@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The connection manager's source port, and that of the packets."""
 
-from iwarp_support import equal
+from iwarp_support import equal, setting
 from option_id import SOURCE_PORT, WIRE_PORT, Id
 from option_site import (
     ALL,
+    FAR,
     IB_CM,
     NEAR,
     NOBODY,
@@ -33,6 +34,18 @@ def the_peer_sees_the_chosen_port(kind: type[Id]) -> None:
     server = connection(kind({SOURCE_PORT: port}), listener_at(place), place)
     equal(server.ends().peer, (NEAR, port))
     equal(server.get(SOURCE_PORT), place[1])
+
+
+@case("rxe")
+def ephemeral_ports_are_shared_once_all_are_taken() -> None:
+    with setting("/proc/sys/net/ipv4/ip_local_port_range", "40000 40001"):
+        def source(port: int) -> int:
+            return Id().resolve_address((FAR, port)).get(SOURCE_PORT)
+
+        for port in 7, 8:
+            equal({source(port), source(port)}, {40000, 40001})
+        for port in 7, 8:
+            fails("EADDRNOTAVAIL", source, port)
 
 
 @case(ALL)

@@ -2,7 +2,7 @@
 """Reading the values in force; ranges, inheritance and last moments."""
 
 import option_id as o
-from iwarp_support import equal
+from iwarp_support import equal, error_of, eventually
 from option_id import IWARP, Id
 from option_site import (
     ALL,
@@ -18,6 +18,7 @@ from option_site import (
     finish,
     listener_at,
     new_place,
+    until_the_end,
 )
 from option_wire import Wire, number
 
@@ -199,6 +200,16 @@ def the_limits_of_private_data_are_true(kind: type[Id]) -> None:
     fails("EINVAL", server.reject, refusal + b"x")
     server.reject(refusal)
     equal(client.expect("REJECTED", REFUSED).data, refusal)
+
+
+@case("rxe")
+def a_vlan_maps_the_tos_to_its_priority() -> None:
+    """TOS 16 is the IP stack's priority 6, and TOS 0 its priority 0."""
+    until_the_end("ip link add link near name tagged up type vlan id 5 egress-qos-map 0:1 6:5 && "
+                  "ip address add 10.55.0.1/24 dev tagged", "ip link delete tagged")
+    eventually(lambda: not error_of(Id().bind, ("10.55.0.1", 0)))
+    equal([Id({o.TOS: tos}).resolve(("10.55.0.1", 7)).get(o.SERVICE_LEVEL) for tos in (0, 16)],
+          [1, 5])
 
 
 @case(IB_CM)
