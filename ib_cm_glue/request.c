@@ -326,7 +326,7 @@ static int request_arrived(struct ib_cm_id *cm_id, const struct ib_cm_event *eve
 {
 	int err;
 
-	kcov_remote_start_common(REQUEST_KCOV_HANDLE);
+	kcov_remote_start(kcov_remote_handle(KCOV_SUBSYSTEM_COMMON, REQUEST_KCOV_HANDLE));
 	err = request_examine(cm_id, event);
 	kcov_remote_stop();
 	return err;

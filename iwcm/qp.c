@@ -25,7 +25,7 @@ static bool iwcm_qp_is_callers(const struct rdma_restrack_entry *entry)
 {
 	if (entry->user && entry->task &&
 	    (same_thread_group(entry->task, current) ||
-	     uid_eq(task_euid(entry->task), current_euid())))
+	     uid_eq(task_cred_xxx(entry->task, euid), current_euid())))
 		return true;
 	return capable(CAP_NET_ADMIN);
 }

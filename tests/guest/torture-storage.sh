@@ -15,18 +15,20 @@
 . tests/guest/lib-nvme.sh
 
 SERVER=10.77.0.2
-UPSETS=(spoil_packets fail_over kill_connections replace_device)
+UPSETS=(spoil_packets kill_connections fail_over black_out replace_device)
+LEG=1
 
 lay_bonded_cable() {
 	local end
 	must modprobe -a veth sch_netem
 	must modprobe bonding max_bonds=0
 	must ip -batch - <<<$'link add near1 type veth peer far1\nlink add near2 type veth peer far2'
-	for end in near far; do
+	# Only the client's link address changes: these servers lose a listener to ADDR_CHANGE.
+	for end in near:active far:none; do
 		must ip -batch - <<-EOF
-			link add $end type bond mode active-backup fail_over_mac active miimon 100 all_slaves_active 1
-			link set ${end}1 master $end
-			link set ${end}2 master $end
+			link add ${end%:*} type bond mode active-backup miimon 100 fail_over_mac ${end#*:}
+			link set ${end%:*}1 master ${end%:*}
+			link set ${end%:*}2 master ${end%:*}
 		EOF
 	done
 	address_cable
@@ -34,20 +36,11 @@ lay_bonded_cable() {
 	add_rdma_link "$DEVICE" "${DEVICE}1" far
 }
 
-spoil_packets() {
+netem() {
 	local end
 	for end in near far; do
-		must tc qdisc replace dev $end root netem loss $((RANDOM % 4))% \
-			duplicate $((RANDOM % 4))% delay $((RANDOM % 10))ms
+		must tc qdisc replace dev $end root netem "$@"
 	done
-}
-
-# The client's end only: these servers lose a listener to ADDR_CHANGE.
-fail_over() {
-	local leg=near1
-	[[ $(</sys/class/net/near/bonding/active_slave) != near1 ]] || leg=near2
-	must ip link set near type bond active_slave $leg
-	must ip neighbour flush dev far
 }
 
 kill_connections() {
@@ -55,12 +48,38 @@ kill_connections() {
 	hawser kill port "$NFS_PORT"
 }
 
+# rxe itself corrupts data when packets of a connection are lost and repeated.
+spoil_packets() {
+	if [[ $DEVICE == rxe ]]; then
+		netem delay $((1 + RANDOM % 10))ms
+	else
+		netem delay $((1 + RANDOM % 10))ms loss $((1 + RANDOM % 3))% duplicate 2%
+	fi
+}
+
+# The messages that end the connections are lost, and so are the first that renew them.
+black_out() {
+	netem loss 100%
+	kill_connections
+	/busybox sleep 5
+	netem delay 0ms
+}
+
+fail_over() {
+	local leg=$((LEG = 3 - LEG))
+	must ip -batch - <<-EOF
+		link set near type bond active_slave near$leg
+		link set far type bond active_slave far$leg
+		neighbour flush dev far
+	EOF
+}
+
 replace_device() {
 	must rdma link delete "${DEVICE}0"
 	add_rdma_link "$DEVICE" "${DEVICE}0" near
 }
 
-# run_fio FILE: rounds of writing and verifying, each with its own data, until told to stop.
+# run_fio FILE NAME: rounds of writing and verifying, each with its own data, until told to stop.
 run_fio() {
 	local round=0 progress=$TMPDIR/rounds-$2
 	until [[ -e $TMPDIR/stop ]]; do
@@ -74,7 +93,15 @@ run_fio() {
 
 rounds() { /busybox cat "$TMPDIR/rounds-$1" 2>/dev/null || echo 0; }
 
-has_advanced() { (($(rounds nvme) > $1 && $(rounds nfs) > $2)) || has_ended "$NVME" || has_ended "$NFS"; }
+has_advanced() { (($(rounds nvme) > $1 && $(rounds nfs) > $2)); }
+fio_has_ended() { has_ended "$NVME" || has_ended "$NFS"; }
+is_decided() { fio_has_ended || has_advanced "$@"; }
+
+# A round that was under way does not count.
+go_on() {
+	local marks=($(($(rounds nvme) + 1)) $(($(rounds nfs) + 1)))
+	wait_for is_decided "${marks[@]}" && not fio_has_ended
+}
 
 lay_bonded_cable
 trap ': >"$TMPDIR/stop"; nvme_stop; nfs_stop; restore_rules' EXIT
@@ -89,11 +116,11 @@ run_fio "$NVME_DISK" nvme &
 NVME=$!
 run_fio "$MOUNT/file" nfs &
 NFS=$!
+must go_on
 for ((upsets = 0, end = SECONDS + DURATION / 30; upsets < ${#UPSETS[@]} || SECONDS < end; upsets++)); do
-	before=("$(rounds nvme)" "$(rounds nfs)")
 	upset=${UPSETS[upsets % ${#UPSETS[@]}]}
 	"$upset" >/dev/null
-	check "both go on after ${upset//_/ }" wait_for has_advanced "${before[@]}" || break
+	check "both go on after ${upset//_/ }" go_on || break
 done
 : >"$TMPDIR/stop"
 check "NVMe-oF lost nothing" wait $NVME
