@@ -17,6 +17,7 @@
 SERVER=10.77.0.2
 UPSETS=(spoil_packets kill_connections fail_over black_out replace_device)
 LEG=1
+SIZE=131072
 
 lay_bonded_cable() {
 	local end
@@ -79,50 +80,46 @@ replace_device() {
 	add_rdma_link "$DEVICE" "${DEVICE}0" near
 }
 
-# run_fio FILE NAME: rounds of writing and verifying, each with its own data, until told to stop.
-run_fio() {
-	local round=0 progress=$TMPDIR/rounds-$2
-	until [[ -e $TMPDIR/stop ]]; do
-		fio --name=verify --filename="$1" --size=512k --bs=16k --rw=randwrite --direct=1 \
-			--ioengine=libaio --iodepth=4 --verify=crc32c --verify_fatal=1 --thread \
-			--verify_state_save=0 --randseed=$((SEED * 1000 + round)) >"$OUT/fio-$2" 2>&1 ||
-			return
-		echo $((++round)) >"$progress"
-	done
+# Sets NVME_READ and NFS_READ to the bytes that have been read back.
+measure() {
+	local sectors name bytes
+	read -r _ _ sectors _ <"/sys/block/${NVME_DISK##*/}/stat"
+	NVME_READ=$((sectors * 512))
+	while read -r name bytes _; do
+		[[ $name != io ]] || NFS_READ=$bytes
+	done </proc/net/rpc/nfsd
 }
 
-rounds() { /busybox cat "$TMPDIR/rounds-$1" 2>/dev/null || echo 0; }
+has_read() { has_ended "$FIO" || { measure && ((NVME_READ > $1 && NFS_READ > $2)); }; }
 
-has_advanced() { (($(rounds nvme) > $1 && $(rounds nfs) > $2)); }
-fio_has_ended() { has_ended "$NVME" || has_ended "$NFS"; }
-is_decided() { fio_has_ended || has_advanced "$@"; }
-
-# A round that was under way does not count.
+# More than a whole pass, so that both have written too.
 go_on() {
-	local marks=($(($(rounds nvme) + 1)) $(($(rounds nfs) + 1)))
-	wait_for is_decided "${marks[@]}" && not fio_has_ended
+	measure
+	wait_for has_read $((NVME_READ + SIZE)) $((NFS_READ + SIZE)) && not has_ended "$FIO"
 }
 
 lay_bonded_cable
-trap ': >"$TMPDIR/stop"; nvme_stop; nfs_stop; restore_rules' EXIT
+trap 'kill $FIO 2>/dev/null; nvme_stop; nfs_stop; restore_rules' EXIT
 nvme_serve $SERVER
 put 255 /sys/module/nvme_core/parameters/max_retries
 must nvme_connect $SERVER
 nfs_serve
 must nfs_mount 3 $SERVER
 
-RANDOM=$SEED
-run_fio "$NVME_DISK" nvme &
-NVME=$!
-run_fio "$MOUNT/file" nfs &
-NFS=$!
+fio --thread --size=$SIZE --bs=16k --rw=randwrite --direct=1 --ioengine=libaio --iodepth=4 \
+	--verify=crc32c --verify_fatal=1 --verify_state_save=0 --exitall_on_error \
+	--loops=1000000 --randseed="$SEED" --name=nvme --filename="$NVME_DISK" \
+	--name=nfs --filename="$MOUNT/file" >"$OUT/fio" 2>&1 &
+FIO=$!
 must go_on
+
+RANDOM=$SEED
 for ((upsets = 0, end = SECONDS + DURATION / 30; upsets < ${#UPSETS[@]} || SECONDS < end; upsets++)); do
 	upset=${UPSETS[upsets % ${#UPSETS[@]}]}
 	"$upset" >/dev/null
 	check "both go on after ${upset//_/ }" go_on || break
 done
-: >"$TMPDIR/stop"
-check "NVMe-oF lost nothing" wait $NVME
-check "NFS lost nothing" wait $NFS
-echo "# $upsets upsets; $(rounds nvme) rounds of NVMe-oF and $(rounds nfs) of NFS"
+kill $FIO
+wait $FIO
+check_eq "neither lost anything" 2 "$(grep -c 'err= 0:' "$OUT/fio")" || cat "$OUT/fio"
+echo "# $upsets upsets; NVMe-oF verified $NVME_READ bytes and NFS $NFS_READ"
