@@ -10,7 +10,7 @@ import socket
 import struct
 import time
 from collections import defaultdict, namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from iwarp_support import EVENTS, PATIENCE, cleanup, equal, pack_address, unpack_address
 
@@ -36,7 +36,7 @@ Ends = namedtuple("Ends", "device port local peer")
 
 lenders = contextlib.ExitStack()
 # ib_cm refuses a QP number that a recent connection used.
-qp_numbers = itertools.count(0x100000 + os.getpid() * 0x1000)
+qp_numbers: Iterator[int] = itertools.count(0x100000 + os.getpid() * 0x1000)
 
 
 class File:

@@ -82,10 +82,14 @@ def the_defaults_are_far_above_real_use() -> None:
 
 @case("rxe")
 def ids_count_across_files_and_only_against_their_user() -> None:
+    def take_all() -> list[Id]:
+        ids = [Id() for _ in range(3)]
+        fails("EDQUOT", Id)
+        return ids
+
     limit("ids", 3)
-    ids = [Id() for _ in range(3)]
-    fails("EDQUOT", Id)
-    in_child(lambda: [Id() for _ in range(3)] and fails("EDQUOT", Id), NOBODY)
+    ids = take_all()
+    in_child(take_all, NOBODY)
     ids[0].destroy()
     ids[1].file.close()
     Id(), Id()

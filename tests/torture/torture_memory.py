@@ -240,7 +240,8 @@ def port_mapper() -> None:
     for _ in range(2):
         daemon = with_daemon("iwpmd", "--systemd")
         eventually(has_joined)
-        offload(), offload()
+        offload()
+        offload()
         daemon.kill()
         daemon.wait()
 

@@ -3,6 +3,7 @@
 
 import errno
 import functools
+import itertools
 import os
 from collections.abc import Callable
 
@@ -216,8 +217,7 @@ def an_accept_comes_after_the_client_gave_up() -> None:
 
 
 def reuse_qp_number(number: int) -> None:
-    numbers = option_id.qp_numbers
-    option_id.qp_numbers = (n for source in ([number], numbers) for n in source)
+    option_id.qp_numbers = itertools.chain([number], option_id.qp_numbers)
 
 
 @case("vhca")
