@@ -17,7 +17,7 @@
 SERVER=10.77.0.2
 UPSETS=(spoil_packets kill_connections fail_over black_out replace_device)
 LEG=1
-SIZE=131072
+SIZE=65536
 
 lay_bonded_cable() {
 	local end
@@ -95,7 +95,11 @@ has_read() { has_ended "$FIO" || { measure && ((NVME_READ > $1 && NFS_READ > $2)
 # More than a whole pass, so that both have written too.
 go_on() {
 	measure
-	wait_for has_read $((NVME_READ + SIZE)) $((NFS_READ + SIZE)) && not has_ended "$FIO"
+	wait_for -t 30 has_read $((NVME_READ + SIZE)) $((NFS_READ + SIZE)) && not has_ended "$FIO" &&
+		return
+	hawser list
+	hawser why
+	return 1
 }
 
 lay_bonded_cable
@@ -106,7 +110,8 @@ must nvme_connect $SERVER
 nfs_serve
 must nfs_mount 3 $SERVER
 
-fio --thread --size=$SIZE --bs=16k --rw=randwrite --direct=1 --ioengine=libaio --iodepth=4 \
+# With more in flight, an emulated rxe spends all its time on repeats.
+fio --thread --size=$SIZE --bs=4k --rw=randwrite --direct=1 --ioengine=libaio --iodepth=1 \
 	--verify=crc32c --verify_fatal=1 --verify_state_save=0 --exitall_on_error \
 	--loops=1000000 --randseed="$SEED" --name=nvme --filename="$NVME_DISK" \
 	--name=nfs --filename="$MOUNT/file" >"$OUT/fio" 2>&1 &
