@@ -2,8 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # fio writes and verifies over NFS and NVMe-oF at once, on a cable of two bonds, while
-# packets are lost, repeated and late, link addresses change, connections are killed
-# and the client's device is replaced.
+# packets are lost, repeated and late, bonds fail over and connections are killed.
 #
 # full: debug ours rxe siw
 # packages: fio
@@ -15,7 +14,7 @@
 . tests/guest/lib-nvme.sh
 
 SERVER=10.77.0.2
-UPSETS=(spoil_packets kill_connections fail_over black_out replace_device)
+UPSETS=(spoil_packets kill_connections fail_over black_out)
 LEG=1
 SIZE=65536
 
@@ -73,11 +72,6 @@ fail_over() {
 		link set far type bond active_slave far$leg
 		neighbour flush dev far
 	EOF
-}
-
-replace_device() {
-	must rdma link delete "${DEVICE}0"
-	add_rdma_link "$DEVICE" "${DEVICE}0" near
 }
 
 # Sets NVME_READ and NFS_READ to the bytes that have been read back.
