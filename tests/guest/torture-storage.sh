@@ -32,6 +32,8 @@ lay_bonded_cable() {
 		EOF
 	done
 	address_cable
+	# Now, because rxe does not survive the packets that a new qdisc drops with an error.
+	netem delay 0ms
 	add_rdma_link "$DEVICE" "${DEVICE}0" near
 	add_rdma_link "$DEVICE" "${DEVICE}1" far
 }
