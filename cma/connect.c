@@ -314,3 +314,21 @@ bool cma_connect_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 	}
 	return connect_apply(id, event);
 }
+
+void cma_check_later(struct cma_endpoint *ep, unsigned int ms)
+{
+	lockdep_assert_held(&ep->owner->state_mutex);
+	mod_timer(&ep->owner->watchdog, jiffies + msecs_to_jiffies(ms));
+}
+
+void cma_watchdog_expire(struct timer_list *timer)
+{
+	cma_mailbox_post(container_of(timer, struct cma_id, watchdog), CMA_MAIL_WATCHDOG);
+}
+
+bool cma_watchdog_open_mail(struct cma_id *id, struct rdma_cm_event *event)
+{
+	/* A newer wait may have begun since the mail was posted. */
+	return !timer_pending(&id->watchdog) && id->ep.transport->is_overdue(&id->ep, event) &&
+	       connect_apply(id, event);
+}

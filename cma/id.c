@@ -8,6 +8,7 @@
 
 #include "backlog.h"
 #include "bind.h"
+#include "connect.h"
 #include "dial.h"
 #include "explain.h"
 #include "id.h"
@@ -62,6 +63,7 @@ struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handler,
 	spin_lock_init(&id->atomic_lock);
 	INIT_LIST_HEAD(&id->groups_with_news);
 	cma_mailbox_init(id);
+	timer_setup(&id->watchdog, cma_watchdog_expire, 0);
 	id->stats = stats;
 	cma_stats_birth(id);
 	cma_registry_add(id);
@@ -212,6 +214,7 @@ void cma_id_teardown(struct cma_id *id)
 	lockdep_assert_not_held(&id->handler_mutex);
 
 	mutex_lock(&id->state_mutex);
+	timer_delete_sync(&id->watchdog);
 	cma_dial_end(id);
 	cma_resolve_cancel(id);
 	cma_route_cancel(id);

@@ -30,6 +30,7 @@
 #include <linux/kref.h>
 #include <linux/mutex.h>
 #include <linux/rbtree.h>
+#include <linux/timer.h>
 #include <linux/workqueue.h>
 
 #include <hawser/addr.h>
@@ -89,6 +90,7 @@ struct cma_id {
 	bool unread;			/* a request that counts against @member... */
 	bool unanswered;		/* ...while either of these holds */
 	struct cma_member *member;	/* or else a listener's own */
+	struct timer_list watchdog;
 	struct cma_dial *dial;		/* cleared under both mutexes, or when dying */
 	struct addr_query *addr_query;
 	struct addr_watch next_hop;

@@ -10,6 +10,7 @@
 /* QP numbers and packet sequence numbers are 24 bits wide, retry counts 3. */
 #define FIELD_24_BITS	0xffffff
 #define MAX_RETRY_COUNT	7
+#define MAX_CM_RETRIES	15
 
 static int send_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
 			const struct rdma_conn_param *param,
@@ -78,6 +79,8 @@ int glue_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
 
 	/* An answer that is already here waits for the handler mutex. */
 	cma_set_lower(ep, cm_id);
+	ep->most_tries = ep->options.retries + 1;
+	glue_watchdog_start(ep);
 	return 0;
 }
 
@@ -86,6 +89,8 @@ void glue_adopt(struct cma_endpoint *ep)
 	struct ib_cm_id *cm_id = ep->lower;
 
 	ep->psn = get_random_u32() & FIELD_24_BITS;
+	/* The peer has chosen how many, but ib_cm does not tell us. */
+	ep->most_tries = MAX_CM_RETRIES + 1;
 	glue_note_wire_port(ep);
 	cm_id->context = ep;
 	cm_id->cm_handler = glue_event;
@@ -106,8 +111,11 @@ static int send_reply(struct cma_endpoint *ep, const struct rdma_conn_param *par
 		.srq = !!param->srq,
 		.ece = *ece,
 	};
+	int err = ib_send_cm_rep(ep->lower, &rep);
 
-	return ib_send_cm_rep(ep->lower, &rep);
+	if (!err)
+		glue_watchdog_start(ep);
+	return err;
 }
 
 /* The QP must be ready first: the peer may send as soon as it has our answer. */
@@ -176,6 +184,7 @@ int glue_sever(struct cma_endpoint *ep)
 
 	notify_settle(ep);
 	err = ib_send_cm_dreq(ep->lower, NULL, 0);
+	glue_watchdog_follow_dreq(ep);
 	if (!err || err == -EINVAL)
 		return err;
 	cma_post_end(ep, RDMA_CM_EVENT_DISCONNECTED, err);

@@ -84,6 +84,9 @@ int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 	case IB_CM_REJ_RECEIVED:
 		report_reject(ep, event);
 		break;
+	case IB_CM_MRA_RECEIVED:
+		glue_watchdog_extend(ep, event->param.mra_rcvd.service_timeout);
+		break;
 	case IB_CM_USER_ESTABLISHED:
 		glue_notify_done(ep);
 		fallthrough;
@@ -113,6 +116,9 @@ int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 
 enum hawser_reason glue_explain(enum rdma_cm_event_type type, int status)
 {
+	if (status == -ECOMM)
+		return HAWSER_REASON_PORT_NOT_SENDING;
+
 	switch (type) {
 	case RDMA_CM_EVENT_REJECTED:
 		if (status == IB_CM_REJ_INVALID_SERVICE_ID)

@@ -44,6 +44,12 @@ int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
 void glue_ask_for_time(struct ib_cm_id *cm_id);
 enum hawser_reason glue_explain(enum rdma_cm_event_type type, int status);
 
+/* watchdog.c */
+void glue_watchdog_start(struct cma_endpoint *ep);
+bool glue_watchdog_follow_dreq(struct cma_endpoint *ep);
+void glue_watchdog_extend(struct cma_endpoint *ep, u8 service_timeout);
+bool glue_is_overdue(struct cma_endpoint *ep, struct rdma_cm_event *event);
+
 /* request.c */
 int glue_listen(struct cma_endpoint *point, int backlog);
 

@@ -109,6 +109,7 @@ static const char *reject_msg(int reason)
 	.disconnect = glue_disconnect,			\
 	.sever = glue_sever,				\
 	.notify = glue_notify,				\
+	.is_overdue = glue_is_overdue,			\
 	.init_qp_attr = glue_init_qp_attr,		\
 	.read_option = glue_read_option,		\
 	.explain = glue_explain,			\

@@ -75,6 +75,9 @@ struct cma_postmark {
  * @psn: the transport's own
  * @qkey: the transport's own
  * @notifying: the transport's own
+ * @extension_ms: the transport's own
+ * @most_tries: the transport's own
+ * @dreq_timed: the transport's own
  */
 struct cma_endpoint {
 	union {
@@ -105,11 +108,14 @@ struct cma_endpoint {
 			u32 psn;
 			u32 qkey;
 			atomic_t notifying;
+			u32 extension_ms;
+			u8 most_tries;
+			bool dreq_timed;
 		};
 	};
 };
 
-static_assert(offsetofend(struct cma_endpoint, notifying) <= CMA_FIELDS_AT + CMA_FIELDS_SIZE);
+static_assert(offsetofend(struct cma_endpoint, dreq_timed) <= CMA_FIELDS_AT + CMA_FIELDS_SIZE);
 
 static inline struct cma_endpoint *cma_endpoint_of(struct rdma_cm_id *id)
 {
@@ -189,6 +195,8 @@ enum cma_rank {
  * @disconnect: @ep->lower is NULL if, and only if, @ep is listening
  * @sever: ends an established connection, but leaves the QP to the consumer
  * @notify: optional; may not sleep
+ * @is_overdue: for cma_check_later(); if the lower layer still waits for an
+ *	answer, gives the event that ends the wait
  * @init_qp_attr: as rdma_init_qp_attr(), before the consumer's options
  * @read_gids: as rdma_read_gids(), with neither pointer NULL
  * @read_option: the value in force of an option that depends on the transport;
@@ -248,6 +256,7 @@ struct cma_transport {
 	int (*disconnect)(struct cma_endpoint *ep);
 	int (*sever)(struct cma_endpoint *ep);
 	int (*notify)(struct cma_endpoint *ep, enum ib_event_type event);
+	bool (*is_overdue)(struct cma_endpoint *ep, struct rdma_cm_event *event);
 
 	int (*init_qp_attr)(struct cma_endpoint *ep, struct ib_qp_attr *attr,
 			    int *mask);
@@ -284,6 +293,9 @@ void cma_set_lower(struct cma_endpoint *ep, void *lower);
 /* Bracket a blocking downcall in @connect or @accept. */
 void cma_downcall_begin(struct cma_endpoint *ep);
 void cma_downcall_end(struct cma_endpoint *ep);
+
+/* Calls @is_overdue after this time, in place of any earlier wish. */
+void cma_check_later(struct cma_endpoint *ep, unsigned int ms);
 
 /* These move the QP that rdma_create_qp() made, if any. @param may be NULL. */
 int cma_qp_to_rtr(struct cma_endpoint *ep, const struct rdma_conn_param *param);

@@ -109,7 +109,8 @@ upset_the_network() {
 			duplicate $((RANDOM % 2 * 20))% delay $((RANDOM % 3 * 50))ms
 		;;
 	10 | 11)
-		pick drop=3 duplicate=9 delay_ms=300 "duplicate=9 delay_ms=900" drop=0
+		pick drop=3 duplicate=9 delay_ms=300 "duplicate=9 delay_ms=900" drop=0 \
+			"attribute=0x10 flush=1" "attribute=0x15 flush=1"
 		# shellcheck disable=SC2086
 		set_switches class=$((RANDOM % 4 ? 7 : 3)) $PICK
 		;;

@@ -98,8 +98,20 @@ go_on() {
 	return 1
 }
 
+no_ids() { [[ -z $(hawser list) ]]; }
+
+clear_up() {
+	kill "$FIO" 2>/dev/null
+	nvme_stop
+	nfs_stop
+	# Or removing the device makes xprtrdma use the transport that it has freed.
+	check "each connection comes to its end" wait_for -t 30 no_ids || hawser list
+	restore_rules
+}
+
 lay_bonded_cable
-trap 'kill $FIO 2>/dev/null; nvme_stop; nfs_stop; restore_rules' EXIT
+must sysctl -q net.rdma_cm.response_timeout_ms=2048 net.rdma_cm.retries=7
+trap clear_up EXIT
 nvme_serve $SERVER
 put 255 /sys/module/nvme_core/parameters/max_retries
 must nvme_connect $SERVER

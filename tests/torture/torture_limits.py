@@ -235,7 +235,10 @@ def a_full_cgroup_drops_requests_and_kills_nobody() -> None:
     place = new_place()
     with in_cgroup("server") as cgroup:
         listener = listener_at(place, backlog=FLOOD)
-    write(f"{cgroup}/memory.max", int(read(f"{cgroup}/memory.current")) // 2)
+    # The first takes back what was charged in advance.
+    for limit in "0", "max":
+        write(f"{cgroup}/memory.high", limit)
+    write(f"{cgroup}/memory.max", read(f"{cgroup}/memory.current"))
     flood(place, FLOOD)
     other = new_place()
     connection(Id(), listener_at(other), other)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import option_id
 from iwarp_support import cleanup, equal, error_of, eventually, read
-from option_id import IWARP, PACKET_LIFETIME, RESPONSE_TIMEOUT_MS, RETRIES, Id, KernelId
+from option_id import IWARP, PACKET_LIFETIME, PS_UDP, RESPONSE_TIMEOUT_MS, RETRIES, UD, Id, KernelId
 from option_site import (
     ALL,
     DEVICE,
@@ -27,14 +27,14 @@ from option_site import (
 )
 from option_wire import REJ, REP, REQ, RTU, SWITCHES, switch
 
-DREQ, DREP = 0x15, 0x16
+MRA, DREQ, DREP = 0x11, 0x15, 0x16
 MESSAGES = {"REQ": REQ, "REP": REP, "RTU": RTU, "DREQ": DREQ, "DREP": DREP}
 STALE, REFUSED, ALWAYS = 10, 28, 1000
 BRIEF = {RESPONSE_TIMEOUT_MS: 128 * SLOWNESS, PACKET_LIFETIME: 8, RETRIES: 2}
 
 
 def calm() -> None:
-    switch(drop=0, duplicate=0, delay_ms=0, hold=0)
+    switch(drop=0, duplicate=0, delay_ms=0, hold=0, flush=0)
 
 
 def upset(attribute: int, **faults: int) -> None:
@@ -156,6 +156,27 @@ def every_DREQ_is_lost(kind: type[Id]) -> None:
     server.disconnect()
     ends_with(server, "DISCONNECTED")
     is_silent(client, server)
+
+
+@case("vhca")
+def a_port_that_stops_sending_leaves_nobody_waiting() -> None:
+    upset(MRA)
+    _, patient, slow = requested(Id, BRIEF)
+    await_packets()
+    _, leaving, left = requested(Id, BRIEF)
+    finish(leaving, left)
+    _, _, accepting = requested(KernelId, BRIEF)
+    connecting = KernelId(BRIEF).resolve(new_place())
+    asking = Id(BRIEF, ps=PS_UDP, qp_type=UD).resolve(new_place())
+
+    upset(0, flush=1)
+    for id, name in ((connecting.connect(), "UNREACHABLE"), (asking.connect(), "UNREACHABLE"),
+                     (leaving.disconnect(), "DISCONNECTED"), (accepting.accept(), "UNREACHABLE")):
+        id.expect(name, -errno.ECOMM)
+    calm()
+    # This one was asked to wait, and has by now done so for longer than those.
+    finish(patient, slow)
+    is_silent(connecting, asking, leaving, accepting)
 
 
 @case("vhca")

@@ -116,7 +116,7 @@ teardown_fabric() {
 # set_switches [NAME=VALUE...]: the others return to 0. Name the filter first.
 set_switches() {
 	local setting
-	for setting in {drop,duplicate,delay_ms,hold,class,method,attribute}=0 "$@" matched=0; do
+	for setting in {drop,duplicate,delay_ms,hold,flush,class,method,attribute}=0 "$@" matched=0; do
 		echo "${setting#*=}" >"$SWITCHES/${setting%=*}"
 	done
 }

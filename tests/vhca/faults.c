@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Switches, in debugfs, that lose, repeat, delay or hold packets for QP1.
+ * Switches, in debugfs, that lose, repeat, delay, hold or flush packets for QP1.
  * Subnet management on QP0 is never touched, so the ports stay up.
  */
 #include <linux/debugfs.h>
@@ -19,6 +19,7 @@ static struct {
 	u32 duplicate;
 	u32 delay_ms;
 	bool hold;
+	bool flush;
 	/* What was seen. */
 	u32 matched;
 	u8 captured[VHCA_CAPTURES][IB_MGMT_MAD_SIZE];	/* a ring */
@@ -67,6 +68,11 @@ static bool vhca_faults_match(const struct vhca_packet *packet)
 	       (!faults.method || faults.method == mad->method) &&
 	       (!faults.attribute ||
 		faults.attribute == be16_to_cpu(mad->attr_id));
+}
+
+bool vhca_faults_flush(const struct vhca_packet *packet)
+{
+	return faults.flush && vhca_faults_match(packet);
 }
 
 /* Takes a datagram across the cable, or does not, and frees it. */
@@ -126,6 +132,7 @@ void vhca_faults_init(void)
 	debugfs_create_u32("delay_ms", 0600, dir, &faults.delay_ms);
 	debugfs_create_file_unsafe("hold", 0600, dir, NULL,
 				   &vhca_faults_hold_fops);
+	debugfs_create_bool("flush", 0600, dir, &faults.flush);
 	debugfs_create_u32("matched", 0600, dir, &faults.matched);
 	debugfs_create_blob("captured", 0400, dir, &vhca_faults_captured);
 	vhca_faults_dir = dir;

@@ -74,6 +74,11 @@ int vhca_ud_send(struct vhca_qp *qp, const struct ib_send_wr *wr)
 	if (qp->ib.qp_type == IB_QPT_GSI)
 		packet->pkey = dev->pkeys[ud->pkey_index];
 
+	if (vhca_faults_flush(packet)) {
+		vhca_qp_complete_send(qp, wr->wr_id, wr->send_flags, IB_WC_WR_FLUSH_ERR);
+		kfree(packet);
+		return 0;
+	}
 	vhca_qp_complete_send(qp, wr->wr_id, wr->send_flags, IB_WC_SUCCESS);
 	vhca_faults_carry(packet);
 	return 0;

@@ -135,6 +135,7 @@ void vhca_cq_forget(struct ib_cq *ibcq, const struct ib_qp *qp);
 /* faults.c */
 void vhca_faults_init(void);
 void vhca_faults_exit(void);
+bool vhca_faults_flush(const struct vhca_packet *packet);
 void vhca_faults_carry(struct vhca_packet *packet);
 
 /* qp.c */

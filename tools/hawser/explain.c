@@ -205,6 +205,10 @@ static const struct {
 		"The QP that was named belongs to another user, or serves another connection.",
 		"check the QP number that the application passes; see \"rdma resource show qp\".",
 	},
+	[HAWSER_REASON_PORT_NOT_SENDING] = {
+		"<{device}|The device> did not send a management packet for {peer}.",
+		"if others on that port fail too, reset the device; delete an rxe link and add it again.",
+	},
 };
 
 static void explain_part(json_object *failure, const char *key, const char *template)

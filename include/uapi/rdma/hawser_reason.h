@@ -64,7 +64,9 @@
 	R(REMOVAL_WAITING, "removal-waiting")	/* STATE, ELAPSED_MS */		\
 	/* Sharing the host */							\
 	R(USER_LIMIT, "user-limit")		/* DETAIL: its name, LIMIT */	\
-	R(QP_UNAVAILABLE, "qp-unavailable")
+	R(QP_UNAVAILABLE, "qp-unavailable")					\
+	/* Connecting or disconnecting */					\
+	R(PORT_NOT_SENDING, "port-not-sending")
 
 #define HAWSER_REASON_ENUMERATOR(id, name) HAWSER_REASON_##id,
 

@@ -16,7 +16,7 @@
 #include "../sequence.h"
 
 /* A peer that asks for time gets 69 seconds for each of three tries. */
-#define ACTOR_PATIENCE		(300 * HZ)
+#define ACTOR_PATIENCE		(360 * HZ)
 #define ACTOR_MAX_PATIENT	16
 #define ACTOR_STEP_MS		1000
 #define ACTOR_SERVE_MS		8000
