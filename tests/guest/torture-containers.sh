@@ -29,7 +29,12 @@ give_far_its_device() {
 	must ip -n far -batch - <<<$'link delete ib1.8001\nlink set ib1 down'
 	must wait_for fabric_is_quiet
 	must rdma dev set vhca1 netns far
-	[[ ! -e /sys/class/net/ib1 ]] || must ip link set ib1 netns far
+	# Newer kernels make it in the device's namespace, where it is the first.
+	if [[ -e /sys/class/net/ib1 ]]; then
+		must ip link set ib1 netns far
+	else
+		must ip -n far link set ib0 name ib1
+	fi
 	must ip -n far -batch - <<<"$(configure_ipoib ib1 2)"
 	must wait_for /busybox ping -q -c 1 -W 1 10.88.0.2 >/dev/null
 }

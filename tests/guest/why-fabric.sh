@@ -46,10 +46,14 @@ must sysctl -q net.rdma_cm.retries=0 net.rdma_cm.response_timeout_ms=16
 must start_client "$PS_UDP" "$UD" 10.88.0.2/7001
 set_switches class=7 flush=1
 must call connect "$CLIENT"
-wait_for -t 30 quietly is_explained port-not-sending
+if [[ $KERNEL == 7.3 ]]; then
+	explains "this kernel times a flushed send itself" peer-silent "(ETIMEDOUT)"
+else
+	wait_for -t 30 quietly is_explained port-not-sending
+	explains "the port has stopped sending" port-not-sending "(ECOMM) *did not send"
+fi
 set_switches
 must sysctl -q net.rdma_cm.retries=15 net.rdma_cm.response_timeout_ms=4096
-explains "the port has stopped sending" port-not-sending "(ECOMM) *did not send a management packet"
 destroy_ids
 
 # A group made in IPoIB's port space has another Q_Key.

@@ -20,7 +20,7 @@ from option_site import (
     new_place,
     until_the_end,
 )
-from option_wire import Wire, number
+from option_wire import REQ, Wire, number
 
 RANGES = {o.TOS: (0, 255), o.REUSEADDR: (0, 1), o.AFONLY: (0, 1), o.ACK_TIMEOUT: (0, 31),
           o.MIN_RNR_TIMER: (0, 31), o.SOURCE_PORT: (1, 65535), o.WIRE_PORT: (49152, 65535),
@@ -146,7 +146,7 @@ def the_path_is_the_one_in_the_request() -> None:
     fails("EALREADY", client.set, o.TOS, 0)
     client.connect()
     listener.request()
-    request, mad = wire.request(), wire.mads()[0]
+    request, mad = wire.request(), wire.mads(REQ)[-1]
     equal(path_of(client), {o.TOS: request.tos, o.SERVICE_LEVEL: request.service_level,
                             o.MTU: request.mtu, o.PACKET_LIFETIME: 19})
     record = client.option(o.LEVEL_QUERY, o.QUERY_PATH, bytes(72))[8:]
