@@ -171,6 +171,11 @@ bool cma_is_connecting(const struct cma_endpoint *ep)
 	return READ_ONCE(ep->owner->state) == CMA_CONNECTING;
 }
 
+bool cma_is_connected(const struct cma_endpoint *ep)
+{
+	return READ_ONCE(ep->owner->state) == CMA_CONNECTED;
+}
+
 void cma_set_lower(struct cma_endpoint *ep, void *lower)
 {
 	scoped_guard(spinlock_irqsave, &ep->owner->atomic_lock)

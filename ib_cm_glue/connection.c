@@ -177,18 +177,27 @@ static void notify_settle(struct cma_endpoint *ep)
 	wait_var_event_timeout(&ep->notifying, !atomic_read(&ep->notifying), HZ);
 }
 
-/* If it cannot send, ib_cm ends the connection all the same, and tells nobody. */
+/*
+ * If it cannot send, ib_cm ends the connection all the same, and tells nobody.
+ * Only its state shows that: a GID that has gone gives -EINVAL, like a wrong state.
+ */
 int glue_sever(struct cma_endpoint *ep)
 {
-	int err;
+	struct ib_cm_id *cm_id = ep->lower;
+	enum ib_cm_state state;
+	int err = -EINVAL;
 
 	notify_settle(ep);
-	err = ib_send_cm_dreq(ep->lower, NULL, 0);
+	if (READ_ONCE(cm_id->state) == IB_CM_ESTABLISHED) {
+		err = ib_send_cm_dreq(cm_id, NULL, 0);
+		state = READ_ONCE(cm_id->state);
+		if (err && (state == IB_CM_TIMEWAIT || state == IB_CM_IDLE)) {
+			cma_post_end(ep, RDMA_CM_EVENT_DISCONNECTED, err);
+			return 0;
+		}
+	}
 	glue_watchdog_follow_dreq(ep);
-	if (!err || err == -EINVAL)
-		return err;
-	cma_post_end(ep, RDMA_CM_EVENT_DISCONNECTED, err);
-	return 0;
+	return err;
 }
 
 int glue_disconnect(struct cma_endpoint *ep)

@@ -98,6 +98,9 @@ int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 		report_plain(ep, RDMA_CM_EVENT_DISCONNECTED, 0);
 		break;
 	case IB_CM_TIMEWAIT_EXIT:
+		/* News only if ib_cm could not send a DREQ of its own, to a stale peer. */
+		if (cma_is_connected(ep))
+			report_plain(ep, RDMA_CM_EVENT_DISCONNECTED, -ETIMEDOUT);
 		report_plain(ep, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0);
 		break;
 	case IB_CM_REQ_ERROR:

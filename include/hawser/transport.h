@@ -308,6 +308,9 @@ bool cma_is_user(const struct cma_endpoint *ep);
 /* Whether the id's request is out and unanswered. Needs only RCU. */
 bool cma_is_connecting(const struct cma_endpoint *ep);
 
+/* Whether the consumer believes that its connection is up. */
+bool cma_is_connected(const struct cma_endpoint *ep);
+
 /* Reports that may sleep: they wait for the id's handler, and then run it. */
 
 /**

@@ -316,6 +316,8 @@ def a_failover_is_news_only_to_ids_that_can_use_it() -> None:
     for id in live, server:
         id.expect("ADDR_CHANGE")
     is_silent(ended, unanswered)
+    # The failover has replaced the GID that it would send from.
+    live.disconnect().expect("DISCONNECTED", -errno.EINVAL)
 
 
 @case("rxe siw")
