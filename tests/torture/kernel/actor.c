@@ -210,6 +210,19 @@ static int actor_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
+static void actor_hang_up(struct actor *actor, struct rdma_cm_id *id)
+{
+	/* On iWARP the event is up to the driver. */
+	bool promised = actor->stage == STAGE_CONNECTED && id->qp_type == IB_QPT_RC &&
+			rdma_cap_ib_cm(id->device, id->port_num);
+
+	actor->hung_up = true;
+	if (!rdma_disconnect(id) && promised)
+		actor_await(actor, 0);
+	else
+		actor_wake_within(actor, 300);
+}
+
 /* Under the handler lock. Says whether the actor goes on. */
 static bool actor_carry_on(struct actor *actor, struct rdma_cm_id *id)
 {
@@ -225,9 +238,7 @@ static bool actor_carry_on(struct actor *actor, struct rdma_cm_id *id)
 	}
 	if (actor->hung_up || actor_chance(actor, 4))
 		return false;
-	actor->hung_up = true;
-	rdma_disconnect(id);
-	actor_wake_within(actor, 300);
+	actor_hang_up(actor, id);
 	return true;
 }
 
