@@ -85,8 +85,11 @@ struct ucma_endpoint {
 	/* Under channel->lock, or endpoint->lock while it has no channel */
 	struct list_head unread;
 
-	struct work_struct removal_work;
-	struct rcu_head rcu;
+	/* The work has ended by the last put. Sharing keeps this within kmalloc-192. */
+	union {
+		struct work_struct removal_work;
+		struct rcu_head rcu;
+	};
 };
 
 struct ucma_membership {
