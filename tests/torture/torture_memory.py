@@ -343,6 +343,8 @@ def each_load() -> bool:
     # This one complains of its own failure.
     start, end = extent("__kmem_cache_create_args")
     shell(f"rmmod {' '.join(reversed(MODULES))}")
+    # A slab's new pages would count too, at random, and take the turn of an allocation.
+    write("/sys/kernel/debug/fail_page_alloc/min-order", 64)
     with failslab(require_start=MODULE_AREA[0], require_end=MODULE_AREA[1], stacktrace_depth=6,
                   reject_start=start, reject_end=end):
         for module in MODULES:
