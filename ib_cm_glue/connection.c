@@ -214,9 +214,13 @@ int glue_disconnect(struct cma_endpoint *ep)
 
 void glue_close(struct cma_endpoint *ep, void *lower)
 {
+	struct ib_cm_id *cm_id = lower;
+
 	glue_postmark_del(ep);
 	notify_settle(ep);
-	ib_destroy_cm_id(lower);
+	/* For report_timeout(), which may run after @ep has gone. */
+	WRITE_ONCE(cm_id->context, NULL);
+	ib_destroy_cm_id(cm_id);
 }
 
 /* All that is known of a QP with no connection: its partition and port. */

@@ -60,19 +60,27 @@ static void report_reject(struct cma_endpoint *ep, const struct ib_cm_event *fro
 
 /*
  * A send error comes in the MAD layer's thread, which the whole port depends on,
- * so it never waits for a consumer. Nor does ib_destroy_cm_id() wait for it:
- * like ib_cm's id, ours is then kept only by RCU.
+ * so it never waits for a consumer. Nor does ib_destroy_cm_id() wait for it, and
+ * it can be any time late. So the context is an RCU pointer, which glue_close()
+ * clears.
  */
 static void report_timeout(struct ib_cm_id *cm_id, enum rdma_cm_event_type type)
 {
+	struct cma_endpoint *ep;
+
 	guard(rcu)();
-	cma_post_end(READ_ONCE(cm_id->context), type, -ETIMEDOUT);
+	ep = READ_ONCE(cm_id->context);
+	if (ep)
+		cma_post_end(ep, type, -ETIMEDOUT);
 }
 
 /* The result is always 0: only cma/ destroys the id. */
 int glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 {
-	struct cma_endpoint *ep = cm_id->context;
+	struct cma_endpoint *ep = READ_ONCE(cm_id->context);
+
+	if (!ep)
+		return 0;
 
 	switch (event->event) {
 	case IB_CM_REP_RECEIVED:
