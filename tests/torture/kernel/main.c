@@ -7,6 +7,7 @@
 #include <linux/uaccess.h>
 
 #include "actor.h"
+#include "late_error.h"
 
 #define TORTURE_MAX_ACTORS	48
 /* For each processor, and more than it has idle workers. */
@@ -107,6 +108,7 @@ static int __init torture_init(void)
 	TORTURE_SHOW(infiniband);
 	TORTURE_SHOW(roce);
 	TORTURE_SHOW(iwarp);
+	debugfs_create_file("late_error", 0200, torture_dir, NULL, &late_error_fops);
 	return 0;
 }
 module_init(torture_init);
