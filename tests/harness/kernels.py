@@ -50,6 +50,10 @@ SIW_FIXES = (
     (r"(\tspin_unlock_irqrestore\(&cep->lock, flags\);\n)\n(\twake_up\(&cep->waitq\);\n)",
      r"\2\1"),
 )
+# svcrdma's work queues more work, which one flush lets outlive the transport.
+SVCRDMA_FIXES = (
+    (r"(?<=ib_drain_qp\(rdma->sc_qp\);\n)\tflush_workqueue\(svcrdma_wq\);\n(?=\n)", r"\g<0>\g<0>"),
+)
 
 
 @dataclass(frozen=True)
@@ -164,13 +168,17 @@ def distro(name: str) -> Kernel:
                   series, toolchain)
 
 
-def mend_siw(source: Path) -> None:
+def mend(source: Path, fixes: tuple[tuple[str, str], ...]) -> None:
+    text = before = source.read_text()
+    for pattern, replacement in fixes:
+        text = re.sub(pattern, replacement, text)
+    if text != before:
+        source.write_text(text)
+
+
+def mend_siw(directory: Path) -> None:
     for name in ("siw_cm.c", "siw_qp.c"):
-        text = before = (source / name).read_text()
-        for pattern, replacement in SIW_FIXES:
-            text = re.sub(pattern, replacement, text)
-        if text != before:
-            (source / name).write_text(text)
+        mend(directory / name, SIW_FIXES)
 
 
 def with_siw(kernel: Kernel) -> Path:
@@ -225,6 +233,7 @@ def from_source(name: str) -> Kernel:
         say(f"building the {name} kernel: once, for about 20 minutes on two cores")
         ensure(tree, source, lambda: extract_source(tree))
         mend_siw(tree / "drivers/infiniband/sw/siw")
+        mend(tree / "net/sunrpc/xprtrdma/svc_rdma_transport.c", SVCRDMA_FIXES)
         run("make", "tinyconfig", cwd=tree)
         run("scripts/kconfig/merge_config.sh", "-m", ".config", *fragments(name), cwd=tree)
         run("make", "olddefconfig", cwd=tree)
@@ -234,7 +243,7 @@ def from_source(name: str) -> Kernel:
         run("pahole", "-J", tree / "drivers/infiniband/core/ib_core.ko")
         copy_modules(tree, modules)
 
-    ensure(modules, digest(key, SIW_FIXES), build)
+    ensure(modules, digest(key, SIW_FIXES, SVCRDMA_FIXES), build)
     release = (tree / "include/config/kernel.release").read_text().strip()
     return Kernel(name, release, image, tree, modules, key)
 
