@@ -49,6 +49,9 @@ SIW_FIXES = (
     # Once an endpoint is unlocked, a worker may free it before its waiters are woken.
     (r"(\tspin_unlock_irqrestore\(&cep->lock, flags\);\n)\n(\twake_up\(&cep->waitq\);\n)",
      r"\2\1"),
+    # A wait for an endpoint discards signals. A thread that so loses SIGKILL never ends.
+    (r"wait_event_interruptible(\(cep->waitq, !cep->in_use\);\n)"
+     r"\t+if \(signal_pending\(current\)\)\n\t+flush_signals\(current\);\n", r"wait_event_idle\1"),
 )
 # svcrdma's work queues more work, which one flush lets outlive the transport.
 SVCRDMA_FIXES = (
