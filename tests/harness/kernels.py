@@ -52,6 +52,9 @@ SIW_FIXES = (
     # A wait for an endpoint discards signals. A thread that so loses SIGKILL never ends.
     (r"wait_event_interruptible(\(cep->waitq, !cep->in_use\);\n)"
      r"\t+if \(signal_pending\(current\)\)\n\t+flush_signals\(current\);\n", r"wait_event_idle\1"),
+    # A message that was sent whole completes in error if the peer is quick to close.
+    (r"(?<=\t\tif \(unlikely\(c_tx->tx_suspend\))(?=\) {\n\t+/\*\n\t+ \* Verbs)",
+     " && !(c_tx->pkt.ctrl.ddp_rdmap_ctrl & DDP_FLAG_LAST)"),
 )
 # svcrdma's work queues more work, which one flush lets outlive the transport.
 SVCRDMA_FIXES = (
@@ -180,7 +183,7 @@ def mend(source: Path, fixes: tuple[tuple[str, str], ...]) -> None:
 
 
 def mend_siw(directory: Path) -> None:
-    for name in ("siw_cm.c", "siw_qp.c"):
+    for name in ("siw_cm.c", "siw_qp.c", "siw_qp_tx.c"):
         mend(directory / name, SIW_FIXES)
 
 
