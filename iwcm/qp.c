@@ -7,6 +7,7 @@
 #include <linux/cred.h>
 #include <linux/rhashtable.h>
 #include <linux/sched/signal.h>
+#include <linux/uaccess.h>
 
 #include "endpoint.h"
 
@@ -23,15 +24,21 @@ static struct rhashtable iwcm_holds;
 
 static bool iwcm_qp_is_callers(const struct rdma_restrack_entry *entry)
 {
-	if (entry->user && entry->task &&
-	    (same_thread_group(entry->task, current) ||
-	     uid_eq(task_cred_xxx(entry->task, euid), current_euid())))
-		return true;
-	return capable(CAP_NET_ADMIN);
+	return entry->user && entry->task &&
+	       (same_thread_group(entry->task, current) ||
+		uid_eq(task_cred_xxx(entry->task, euid), current_euid()));
 }
 
-/* iw_get_qp() takes no reference, but a destroy waits for the resource entry. */
-static struct ib_qp *iwcm_qp_find(struct iwcm_ep *ep, u32 qpn)
+static bool iwcm_qp_may_name_any(const struct iwcm_ep *ep)
+{
+	return !ep->scope.for_user || capable(CAP_NET_ADMIN);
+}
+
+/*
+ * iw_get_qp() takes no reference, but a destroy waits for the resource entry.
+ * NULL if the QP has none. One that is found may be of the number's last QP.
+ */
+static struct ib_qp *iwcm_qp_get_tracked(struct iwcm_ep *ep, u32 qpn)
 {
 	struct ib_device *device = ep->id.device;
 	struct rdma_restrack_entry *entry;
@@ -39,21 +46,44 @@ static struct ib_qp *iwcm_qp_find(struct iwcm_ep *ep, u32 qpn)
 
 	entry = rdma_restrack_get_byid(device, RDMA_RESTRACK_QP, qpn);
 	if (IS_ERR(entry))
-		return ERR_PTR(-EINVAL);
-	if (ep->scope.for_user && !iwcm_qp_is_callers(entry))
+		return NULL;
+	qp = container_of(entry, struct ib_qp, res);
+	if (!iwcm_qp_is_callers(entry) && !iwcm_qp_may_name_any(ep))
 		qp = ERR_PTR(-EBUSY);
+	else if (device->ops.iw_get_qp(device, qpn) != qp)
+		qp = NULL;
 	else
-		qp = device->ops.iw_get_qp(device, qpn) ?: ERR_PTR(-EINVAL);
-	if (!IS_ERR(qp))
 		device->ops.iw_add_ref(qp);
 	rdma_restrack_put(entry);
+	return qp;
+}
+
+/*
+ * ib_core gives a QP no entry if it took over its number from one that was
+ * still being destroyed. Only the caller can then keep it from being freed.
+ */
+static struct ib_qp *iwcm_qp_get_untracked(struct iwcm_ep *ep, u32 qpn)
+{
+	struct ib_device *device = ep->id.device;
+	struct ib_qp *qp;
+	u8 had_entry;
+
+	if (!iwcm_qp_may_name_any(ep))
+		return ERR_PTR(-EINVAL);
+
+	/* A QP that has lost its entry is on its way out, or already freed. */
+	qp = device->ops.iw_get_qp(device, qpn);
+	if (!qp || get_kernel_nofault(had_entry, (u8 *)&qp->res.valid) || had_entry ||
+	    device->ops.iw_get_qp(device, qpn) != qp)
+		return ERR_PTR(-EINVAL);
+	device->ops.iw_add_ref(qp);
 	return qp;
 }
 
 /* For the running call. -EBUSY if the QP is another user's, or another id's. */
 int iwcm_qp_hold(struct iwcm_ep *ep, u32 qpn)
 {
-	struct ib_qp *qp = iwcm_qp_find(ep, qpn);
+	struct ib_qp *qp = iwcm_qp_get_tracked(ep, qpn) ?: iwcm_qp_get_untracked(ep, qpn);
 	int err;
 
 	if (IS_ERR(qp))

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What iw_cm.ko promises about answers, failed calls and waiting. */
 
+#include <linux/cred.h>
 #include <linux/delay.h>
+#include <linux/sched/task.h>
 
+#include "../../iwcm/scope.h"
 #include "phantom_qp.h"
 #include "rig.h"
 
@@ -221,8 +224,59 @@ static void a_qp_that_is_being_destroyed_is_not_taken(struct kunit *test)
 	struct rig *rig = rig_new(test);
 
 	rig_create(test, rig);
+	/* As rdma_restrack_begin_del() leaves it. */
 	phantom_qp_remove(&rig->qp);
+	rig->qp.res.valid = true;
 	KUNIT_EXPECT_EQ(test, rig_set_up(rig, false), -EINVAL);
+	rig->qp.res.valid = false;
+	rig_finish(test, rig);
+}
+
+/* Our QP comes while @old still has its number, so ib_core does not track it. */
+static struct rig *succeeding(struct kunit *test, struct ib_qp *old)
+{
+	struct rig *rig = rig_new(test);
+
+	phantom_qp_remove(&rig->qp);
+	phantom_qp_add(old, &rig->device, RIG_QPN);
+	phantom_qp_add(&rig->qp, &rig->device, RIG_QPN);
+	KUNIT_ASSERT_FALSE(test, rig->qp.res.valid);
+	rig_create(test, rig);
+	return rig;
+}
+
+static void a_qp_that_took_over_its_number_connects(struct kunit *test)
+{
+	struct ib_qp old = {};
+	struct rig *rig = succeeding(test, &old);
+
+	phantom_qp_remove(&old);
+	KUNIT_EXPECT_EQ(test, rig_set_up(rig, false), 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&rig->qp_refs), 1);
+	rig_finish(test, rig);
+}
+
+static void a_user_does_not_get_the_successor_of_their_qp(struct kunit *test)
+{
+	const struct iwcm_scope scope = { .net = &init_net, .ifindex = 1, .for_user = true };
+	struct ib_qp old = {};
+	struct rig *rig = succeeding(test, &old);
+	struct cred *powerless = prepare_creds();
+	const struct cred *own;
+
+	KUNIT_ASSERT_NOT_NULL(test, powerless);
+	cap_clear(powerless->cap_effective);
+	iwcm_set_scope(rig->id, &scope);
+	old.res.user = true;
+	old.res.task = get_task_struct(current);
+
+	own = override_creds(powerless);
+	KUNIT_EXPECT_EQ(test, rig_set_up(rig, false), -EINVAL);
+	phantom_qp_remove(&old);
+	KUNIT_EXPECT_EQ(test, rig_set_up(rig, false), -EINVAL);
+	revert_creds(own);
+	put_cred(powerless);
+	KUNIT_EXPECT_EQ(test, rig_set_up(rig, false), 0);
 	rig_finish(test, rig);
 }
 
@@ -296,6 +350,8 @@ static struct kunit_case promise_cases[] = {
 	KUNIT_CASE(a_provider_that_ignores_refusal_gets_a_reject),
 	KUNIT_CASE(cxgb4_is_not_shown_an_endpoint_that_it_has_freed),
 	KUNIT_CASE(a_qp_that_is_being_destroyed_is_not_taken),
+	KUNIT_CASE(a_qp_that_took_over_its_number_connects),
+	KUNIT_CASE(a_user_does_not_get_the_successor_of_their_qp),
 	KUNIT_CASE(a_sleeping_handler_holds_up_only_its_own_destroy),
 	KUNIT_CASE(the_qp_is_released_under_a_sleeping_handler),
 	KUNIT_CASE(destroy_waits_for_a_downcall_but_disconnect_does_not),
