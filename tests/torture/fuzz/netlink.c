@@ -23,24 +23,36 @@ static void put(struct step *step, int type, const void *value, size_t len)
 	step->in += NLA_ALIGN(header.nla_len);
 }
 
-static void note_attribute(const struct nlmsghdr *message, const struct nlattr *attr)
+/* A tally that stands still can look like poison on every try, but hardly all of it. */
+static void blank_tally(__u8 *value, size_t len)
 {
-	static unsigned int next;
-	const void *value = (const char *)attr + NLA_HDRLEN;
-
-	if (message->nlmsg_type == GENL_ID_CTRL && attr->nla_type == CTRL_ATTR_FAMILY_ID)
-		memcpy(&family, value, sizeof(family));
-	else if (message->nlmsg_type == family && attr->nla_type == HAWSER_A_COOKIE)
-		memcpy(&cookies[next++ % ARRAY_SIZE(cookies)], value, sizeof(*cookies));
+	if (memcmp(value, value + 1, len - 1))
+		memset(value, 0, len);
 }
 
-static void note_attributes(const struct nlmsghdr *message)
+static void note_attribute(int type, void *value, size_t len)
 {
-	const char *at = (const char *)NLMSG_DATA(message) + GENL_HDRLEN;
+	static unsigned int next;
 
-	while (at < (const char *)message + message->nlmsg_len) {
-		note_attribute(message, (const struct nlattr *)at);
-		at += NLA_ALIGN(((const struct nlattr *)at)->nla_len);
+	if (type == HAWSER_A_COOKIE)
+		memcpy(&cookies[next++ % ARRAY_SIZE(cookies)], value, sizeof(*cookies));
+	if (type == HAWSER_A_COOKIE || type == HAWSER_A_COUNT || type == HAWSER_A_SUM_NS ||
+	    type == HAWSER_A_AGE_MS || type == HAWSER_A_ELAPSED_MS || type == HAWSER_A_QPN)
+		blank_tally(value, len);
+}
+
+static void note_attributes(struct nlmsghdr *message)
+{
+	char *at = (char *)NLMSG_DATA(message) + GENL_HDRLEN;
+
+	while (at < (char *)message + message->nlmsg_len) {
+		const struct nlattr *attr = (void *)at;
+
+		if (message->nlmsg_type == family)
+			note_attribute(attr->nla_type, at + NLA_HDRLEN, attr->nla_len - NLA_HDRLEN);
+		else if (attr->nla_type == CTRL_ATTR_FAMILY_ID)
+			memcpy(&family, at + NLA_HDRLEN, sizeof(family));
+		at += attr->nla_type & NLA_F_NESTED ? NLA_HDRLEN : NLA_ALIGN(attr->nla_len);
 	}
 }
 
@@ -53,14 +65,15 @@ static bool drain(int fd)
 
 	while ((len = recv(fd, buffer, sizeof(buffer), MSG_DONTWAIT)) > 0) {
 		struct nlmsghdr *message = (void *)buffer;
+		ssize_t left = len;
 
-		examine_reply(buffer, len);
-		for (; NLMSG_OK(message, len); message = NLMSG_NEXT(message, len)) {
+		for (; NLMSG_OK(message, left); message = NLMSG_NEXT(message, left)) {
 			if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE)
 				good &= !*(int *)NLMSG_DATA(message);
 			else if (fd == monitor)
 				note_attributes(message);
 		}
+		examine_reply(buffer, len);
 	}
 	return good;
 }
