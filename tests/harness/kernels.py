@@ -43,6 +43,8 @@ SIW_FIXES = (
     # The close of a socket that has yet to be accepted frees its listener.
     (r"(?<=\tcase TCP_CLOSE_WAIT:\n)(?=\t\tif \(cep->qp\))",
      "\t\tif (!sk->sk_socket || sk->sk_socket != cep->sock)\n\t\t\tbreak;\n"),
+    # One that arrives as its listener closes reports its error to the freed listener.
+    (r"(?<=\*cep = sk_to_cep\(sk\);\n\n\tif \(cep)(?=\))", " && sk->sk_socket"),
     # An endpoint whose peer never sends a request is never freed.
     (r"(\t+)cep->listen_cep = NULL;\n(?=\t+}\n(\t+}\n|\t+release_cep))",
      r"\g<0>\1siw_cep_put(cep);\n"),
