@@ -304,8 +304,7 @@ def batch(commands: str, undo: str) -> None:
     until_the_end(f"ip -batch - <<END\n{commands}\nEND", f"ip -batch - <<END\n{undo}\nEND")
 
 
-@case("rxe")
-def a_failover_is_news_only_to_ids_that_can_use_it() -> None:
+def place_on_a_bond() -> option_id.Address:
     shell("modprobe bonding max_bonds=0")
     batch("""link add bond type bond mode active-backup fail_over_mac active miimon 100
              link add leg1 master bond type dummy
@@ -315,19 +314,43 @@ def a_failover_is_news_only_to_ids_that_can_use_it() -> None:
           "link delete bond\nlink delete leg1\nlink delete leg2")
     eventually(lambda: read("/sys/class/net/bond/bonding/active_slave"))
     add_device("rxe5", "bond", "10.80.0.1")
-    place = new_place("10.80.0.1")
+    return new_place("10.80.0.1")
+
+
+def fail_over(*connected: Id) -> None:
+    eventually(lambda: not os.system("ip link set bond type bond active_slave leg2"))
+    for id in connected:
+        id.expect("ADDR_CHANGE")
+
+
+@case("rxe")
+def a_failover_is_news_only_to_ids_that_can_use_it() -> None:
+    place = place_on_a_bond()
     listener, live, ended = listener_at(place, KernelId), KernelId(), KernelId()
     server = connection(live, listener, place)
     hang_up(ended, connection(ended, listener, place))
     Id().resolve(place).connect()
     unanswered = listener.request()
 
-    eventually(lambda: not os.system("ip link set bond type bond active_slave leg2"))
-    for id in live, server:
-        id.expect("ADDR_CHANGE")
+    fail_over(live, server)
     is_silent(ended, unanswered)
     # The failover has replaced the GID that it would send from.
     live.disconnect().expect("DISCONNECTED", -errno.EINVAL)
+
+
+@case("rxe")
+def a_stale_connection_ends_though_its_GID_has_gone() -> None:
+    place, number = place_on_a_bond(), next(option_id.qp_numbers)
+    listener, client = listener_at(place, KernelId), Id(BRIEF)
+    reuse_qp_number(number)
+    server = connection(client, listener, place)
+    fail_over(client, server)
+    is_silent(server)
+
+    reuse_qp_number(number)
+    Id(BRIEF).resolve(place).connect().expect("REJECTED", STALE)
+    server.expect("DISCONNECTED", -errno.ETIMEDOUT)
+    is_silent(server)
 
 
 @case("rxe siw")
