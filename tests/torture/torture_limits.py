@@ -41,6 +41,7 @@ from option_site import (
     NEAR_LINK,
     NOBODY,
     PLAIN_PEER,
+    SLOWNESS,
     call,
     case,
     connection,
@@ -56,6 +57,7 @@ from option_site import (
 
 JOIN, LEAVE, WRITE_EVENT, USER_EVENT = 16, 17, 24, 18
 CGROUPS, TRACING = "/sys/fs/cgroup", "/sys/kernel/debug/tracing"
+RESPONSE_TIMEOUT = "/proc/sys/net/rdma_cm/response_timeout_ms"
 FLOOD = 200
 # One record for each user, and the copy of an answer that ib_sa lends.
 UNCHARGED = {"ucma_quota_of", "sa_query_answered"}
@@ -213,9 +215,11 @@ def slab_bytes(cgroup: str) -> int:
 def flood(place: tuple[str, int], count: int) -> None:
     """From one file, as thousands of files would be slow to open."""
     file = Id().file
-    for _ in range(count):
-        handle = file.ask(CREATE, 4, lambda at: struct.pack("QQH6x", 1, at, PS_TCP))
-        Id(adopt=(file, int.from_bytes(handle, "little"))).resolve(place).connect()
+    # Repeats that come faster than a slow guest can drop them would swamp ib_cm's one queue.
+    with setting(RESPONSE_TIMEOUT, int(read(RESPONSE_TIMEOUT)) * SLOWNESS):
+        for _ in range(count):
+            handle = file.ask(CREATE, 4, lambda at: struct.pack("QQH6x", 1, at, PS_TCP))
+            Id(adopt=(file, int.from_bytes(handle, "little"))).resolve(place).connect()
 
 
 @case(IB_CM)
