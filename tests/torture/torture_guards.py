@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What the layers around us take on trust, and we must not."""
 
+import ctypes
 import errno
 import itertools
 import socket
 import struct
 
 import option_id
-from iwarp_support import cleanup, equal, eventually, tcp_listen
+from iwarp_support import cleanup, equal, error_of, eventually, tcp_listen
 from option_id import CONNECT, CREATE_QP, LEVEL_QUERY, PS_IB, PS_UDP, QUERY_PATH, UD, Id, KernelId
 from option_site import (
     ALL,
@@ -145,6 +146,38 @@ def a_program_cannot_connect_another_users_qp() -> None:
     in_child(lambda: fails("EBUSY", connect_with, Id().resolve(place), number), NOBODY)
     connect_with(Id().resolve(place), number)
     listener.request()
+
+
+def verbs_qp_number() -> int:
+    """Of a QP on siw0 that belongs to this process, and ends with it."""
+    verbs = ctypes.CDLL("libibverbs.so.1")
+
+    def make(name: str, *arguments: object) -> ctypes.c_void_p:
+        function = getattr(verbs, name)
+        function.restype = ctypes.c_void_p
+        return ctypes.c_void_p(function(*arguments))
+
+    devices = ctypes.cast(make("ibv_get_device_list", None), ctypes.POINTER(ctypes.c_void_p))
+    device = next(device for device in (ctypes.c_void_p(devices[n]) for n in itertools.count())
+                  if ctypes.string_at(make("ibv_get_device_name", device)) == b"siw0")
+    context = make("ibv_open_device", device)
+    cq = make("ibv_create_cq", context, 2, None, None, 0).value
+    attributes = struct.pack("8xQQ8x4I4xI8x", cq, cq, 1, 1, 1, 1, option_id.RC)
+    qp = make("ibv_create_qp", make("ibv_alloc_pd", context), attributes)
+    return int(struct.unpack("52xI", ctypes.string_at(qp, 56))[0])
+
+
+@case("siw")
+def a_user_qp_is_open_only_to_processes_of_its_user() -> None:
+    place = new_place()
+    listener_at(place)
+
+    def lend_to_nobody(error: str | None) -> None:
+        number = verbs_qp_number()
+        in_child(lambda: equal(error_of(connect_with, Id().resolve(place), number), error), NOBODY)
+
+    in_child(lambda: lend_to_nobody("EBUSY"))
+    in_child(lambda: lend_to_nobody(None), NOBODY)
 
 
 @case("siw")
