@@ -57,6 +57,11 @@ SIW_FIXES = (
     # A message that was sent whole completes in error if the peer is quick to close.
     (r"(?<=\t\tif \(unlikely\(c_tx->tx_suspend\))(?=\) {\n\t+/\*\n\t+ \* Verbs)",
      " && !(c_tx->pkt.ctrl.ddp_rdmap_ctrl & DDP_FLAG_LAST)"),
+    # A QP that is connected again leaks its last endpoint. Accept already has the lock.
+    (r"(?<=set_inuse\(cep\);\n\n)\t/\* Associate QP with CEP \*/\n.*\n\tqp->cep = cep;\n",
+     r"\tdown_write(&qp->state_lock);\n\g<0>\tup_write(&qp->state_lock);\n"),
+    (r"(?<=Associate QP with CEP \*/\n)(?=\tsiw_cep_get)",
+     "\tif (qp->cep)\n\t\tsiw_cep_put(qp->cep);\n"),
 )
 # svcrdma's work queues more work, which one flush lets outlive the transport.
 SVCRDMA_FIXES = (

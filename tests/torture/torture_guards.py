@@ -9,10 +9,22 @@ import struct
 
 import option_id
 from iwarp_support import cleanup, equal, error_of, eventually, tcp_listen
-from option_id import CONNECT, CREATE_QP, LEVEL_QUERY, PS_IB, PS_UDP, QUERY_PATH, UD, Id, KernelId
+from option_id import (
+    ACCEPT,
+    CONNECT,
+    CREATE_QP,
+    LEVEL_QUERY,
+    PS_IB,
+    PS_UDP,
+    QUERY_PATH,
+    UD,
+    Id,
+    KernelId,
+)
 from option_site import (
     ALL,
     IB_CM,
+    NEAR,
     NOBODY,
     call,
     case,
@@ -135,8 +147,12 @@ def a_reply_that_is_too_short_for_mpa_has_no_data() -> None:
     equal(client.expect("REJECTED", -errno.ECONNRESET).data, b"")
 
 
+def naming(id: Id, qp_number: int) -> bytes:
+    return struct.pack("I260x8BI4x", qp_number, 0, 0, 1, 1, 0, 0, 0, 1, id.handle)
+
+
 def connect_with(id: Id, qp_number: int) -> None:
-    id.tell(CONNECT, struct.pack("I260x8BI4x", qp_number, 0, 0, 1, 1, 0, 0, 0, 1, id.handle))
+    id.tell(CONNECT, naming(id, qp_number))
 
 
 @case("siw")
@@ -188,6 +204,23 @@ def a_qp_serves_one_connection(kind: type[Id]) -> None:
     server = listener.request()
     fails("EBUSY", connect_with, kind().resolve(place), number)
     finish(first, server)
+
+
+@case("siw")
+def a_spent_qp_fails_its_next_connect() -> None:
+    """And kmemleak judges whether its first connection was freed."""
+    inward, outward = new_place(NEAR), new_place()
+    home, away, number = Id().bind(inward).listen(), listener_at(outward), option_id.qp_number()
+    with far():
+        call(inward)
+    server = home.request()
+    server.tell(ACCEPT, struct.pack("Q", 1) + naming(server, number)).expect("ESTABLISHED")
+    server.disconnect().expect("DISCONNECTED")
+    client = Id().resolve(outward)
+    connect_with(client, number)
+    with far():
+        away.request().accept()
+    client.expect("CONNECT_ERROR", -errno.EINVAL)
 
 
 @case(IB_CM)
