@@ -81,7 +81,7 @@ static struct net_device *route_output6(struct addr_route *route, int oif,
 static struct net_device *route_interface(struct addr_route *route,
 					  struct addr_next_hop *next)
 {
-	int oif = route->link.bound_dev_if ?: saddr_scope(&route->dst) ?: route->within;
+	int oif = route->link.bound_dev_if ?: saddr_scope(&route->dst) ?: route->bound_dev_if;
 	struct net *net = route->link.net;
 	struct net_device *netdev;
 
@@ -118,7 +118,7 @@ int addr_route_lookup(struct addr_route *route, struct addr_next_hop *next)
 	if (IS_ERR(netdev))
 		return PTR_ERR(netdev);
 	addr_link_of_netdev(netdev, &route->link);
-	if (!addr_link_is_within_rcu(netdev, route->within))
+	if (!addr_link_is_within_rcu(netdev, route->bound_dev_if))
 		return -EXDEV;
 
 	route->src.family = route->dst.family;
@@ -194,7 +194,7 @@ static bool route_returns_by6(struct net_device *netdev,
 /* A mapped address would be checked as IPv6, and then be taken for IPv4. */
 static bool route_is_true_host(const union saddr *addr)
 {
-	return !saddr_is_wildcard(addr) &&
+	return !saddr_is_zero_or_loopback(addr) &&
 	       (addr->family != AF_INET6 || !ipv6_addr_v4mapped(&addr->in6.sin6_addr));
 }
 

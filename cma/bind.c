@@ -32,7 +32,7 @@ static int bind_device(struct cma_id *id, const char *call)
 		return cma_explain_errno(id, -EOPNOTSUPP, call);
 	if (within && within != LOOPBACK_IFINDEX && saddr_is_loopback(src))
 		return cma_fail(id, CMA_CAUSE(ADDRESS_NOT_LOCAL, -EADDRNOTAVAIL));
-	if (saddr_is_wildcard(src))
+	if (saddr_is_zero_or_loopback(src))
 		return 0;
 
 	err = addr_link_of_local(src, within, link) ?:

@@ -17,9 +17,9 @@ void cma_claim_init(struct cma_claim *claim, const union saddr *src,
 		.peer_port = saddr_port(dst),
 		.family = src->family,
 		.node_type = options->node_type,
-		.wildcard = saddr_is_wildcard(src),
+		.wildcard = saddr_is_zero_or_loopback(src),
 		.loopback = saddr_is_ip_loopback(src),
-		.peer_wildcard = saddr_is_wildcard(dst),
+		.peer_wildcard = saddr_is_zero_or_loopback(dst),
 		.reuseaddr = options->reuseaddr,
 		.reuseport = options->reuseport,
 		.afonly = options->afonly,
@@ -114,7 +114,7 @@ enum hawser_reason cma_claim_refusal(const struct cma_claim *listener,
 		return HAWSER_REASON_LISTENER_ON_OTHER_ADDRESS;
 	if (!claim_covers_interface(listener, request))
 		return HAWSER_REASON_LISTENER_ON_OTHER_INTERFACE;
-	if (listener->loopback && !request->from_here)
+	if (listener->loopback && !request->is_local)
 		return HAWSER_REASON_PEER_NOT_LOCAL;
 	return HAWSER_REASON_NONE;
 }

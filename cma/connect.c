@@ -12,14 +12,14 @@
 /* The handler mutex keeps events, device removal and destruction away. */
 void cma_downcall_begin(struct cma_endpoint *ep)
 {
-	lockdep_assert_held(&ep->owner->handler_mutex);
-	mutex_unlock(&ep->owner->state_mutex);
+	lockdep_assert_held(&container_of(ep, struct cma_id, ep)->handler_mutex);
+	mutex_unlock(&container_of(ep, struct cma_id, ep)->state_mutex);
 }
 
 void cma_downcall_end(struct cma_endpoint *ep)
 {
-	mutex_lock(&ep->owner->state_mutex);
-	ep->owner->explained = false;
+	mutex_lock(&container_of(ep, struct cma_id, ep)->state_mutex);
+	container_of(ep, struct cma_id, ep)->explained = false;
 }
 
 /* The id's own QP, if it has one, overrides what the consumer says of a QP. */
@@ -52,9 +52,9 @@ static int connect_start(struct cma_id *id, const struct rdma_conn_param *given,
 
 	param = connect_param(id, given);
 	cma_options_fix_timeouts(id);
-	WRITE_ONCE(id->ep.listing.qpn, param.qp_num);
+	WRITE_ONCE(id->ep.restrack.qpn, param.qp_num);
 	cma_id_move(id, CMA_CONNECTING);
-	err = id->ep.transport->connect(&id->ep, &param, ece);
+	err = id->ep.transport->connect(&id->ep, &param, ece, &(struct cma_cause){});
 	if (err) {
 		cma_explain_send(id, err, "rdma_connect", HAWSER_OPT_MAX_CONNECT_DATA,
 				 param.private_data_len);
@@ -98,14 +98,14 @@ static void connect_refuse(struct cma_id *id)
 /* An answer that could not be given is final, and the peer is told. */
 static void connect_abort(struct cma_id *id)
 {
-	cma_qp_to_error(&id->ep);
+	cma_qp_to_error(&id->ep, &(struct cma_cause){});
 	connect_refuse(id);
 	cma_id_move(id, CMA_FAILED);
 }
 
 static int connect_confirm(struct cma_id *id)
 {
-	int err = id->ep.transport->confirm(&id->ep);
+	int err = id->ep.transport->confirm(&id->ep, &(struct cma_cause){});
 
 	if (err) {
 		cma_explain_errno(id, err, "rdma_accept");
@@ -132,9 +132,10 @@ int rdma_accept_ece(struct rdma_cm_id *cm_id, struct rdma_conn_param *conn_param
 		return cma_wrong_state(id, "rdma_accept");
 
 	param = connect_param(id, conn_param ?: &param);
-	WRITE_ONCE(id->ep.listing.qpn, param.qp_num);
+	WRITE_ONCE(id->ep.restrack.qpn, param.qp_num);
 	cma_id_move(id, CMA_ACCEPTING);
-	err = id->ep.transport->accept(&id->ep, conn_param ? &param : NULL, ece);
+	err = id->ep.transport->accept(&id->ep, conn_param ? &param : NULL, ece,
+				       &(struct cma_cause){});
 	if (err) {
 		if (err == -EINVAL && !conn_param)
 			cma_bad_argument(id, err, "rdma_accept");
@@ -190,7 +191,7 @@ int rdma_disconnect(struct rdma_cm_id *cm_id)
 	if (!id->ep.lower && !(id->state == CMA_LISTENING && id->dev))
 		return id->reason ? -EINVAL : cma_wrong_state(id, __func__);
 
-	err = id->ep.transport->disconnect(&id->ep);
+	err = id->ep.transport->disconnect(&id->ep, &(struct cma_cause){});
 	if (err)
 		return cma_explain_errno(id, err, __func__);
 
@@ -207,7 +208,7 @@ bool cma_connect_kill(struct cma_id *id, const struct cma_owner *killer)
 {
 	guard(cma_id)(id);
 	if (id->state != CMA_CONNECTED || id->hung_up || id->ep.id.qp_type == IB_QPT_UD ||
-	    id->ep.transport->sever(&id->ep))
+	    id->ep.transport->kill(&id->ep))
 		return false;
 
 	WRITE_ONCE(id->hung_up, true);
@@ -259,7 +260,7 @@ static bool connect_apply(struct cma_id *id, struct rdma_cm_event *event)
 	 */
 	if (event->event == RDMA_CM_EVENT_REJECTED && id->qp_state == CMA_QP_IN_USE &&
 	    id->state != CMA_REQUESTED && id->ep.transport->reject_fails_qp)
-		cma_qp_to_error(&id->ep);
+		cma_qp_to_error(&id->ep, &(struct cma_cause){});
 	/* A peer can refuse what is established. Kernel consumers survive only a disconnect. */
 	if (next == CMA_FAILED && id->state == CMA_CONNECTED && !id->owner.task) {
 		*event = (struct rdma_cm_event){ .event = RDMA_CM_EVENT_DISCONNECTED };
@@ -279,7 +280,7 @@ static bool connect_apply(struct cma_id *id, struct rdma_cm_event *event)
 
 void cma_report(struct cma_endpoint *ep, struct rdma_cm_event *event)
 {
-	struct cma_id *id = ep->owner;
+	struct cma_id *id = container_of(ep, struct cma_id, ep);
 
 	guard(mutex)(&id->handler_mutex);
 	cma_mailbox_drain(id);
@@ -293,7 +294,7 @@ void cma_report(struct cma_endpoint *ep, struct rdma_cm_event *event)
 void cma_post_end(struct cma_endpoint *ep, enum rdma_cm_event_type type,
 		  int status)
 {
-	struct cma_id *id = ep->owner;
+	struct cma_id *id = container_of(ep, struct cma_id, ep);
 
 	if (!kref_get_unless_zero(&id->ref))
 		return;
@@ -315,20 +316,13 @@ bool cma_connect_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 	return connect_apply(id, event);
 }
 
-void cma_check_later(struct cma_endpoint *ep, unsigned int ms)
+void cma_post_poll(struct cma_endpoint *ep)
 {
-	lockdep_assert_held(&ep->owner->state_mutex);
-	mod_timer(&ep->owner->watchdog, jiffies + msecs_to_jiffies(ms));
-}
-
-void cma_watchdog_expire(struct timer_list *timer)
-{
-	cma_mailbox_post(container_of(timer, struct cma_id, watchdog), CMA_MAIL_WATCHDOG);
+	cma_mailbox_post(container_of(ep, struct cma_id, ep), CMA_MAIL_WATCHDOG);
 }
 
 bool cma_watchdog_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 {
-	/* A newer wait may have begun since the mail was posted. */
-	return !timer_pending(&id->watchdog) && id->ep.transport->is_overdue(&id->ep, event) &&
+	return id->ep.transport->poll_event(&id->ep, event) &&
 	       connect_apply(id, event);
 }

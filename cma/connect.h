@@ -6,7 +6,6 @@
 #include "id.h"
 
 bool cma_connect_open_mail(struct cma_id *id, struct rdma_cm_event *event);
-void cma_watchdog_expire(struct timer_list *timer);
 bool cma_watchdog_open_mail(struct cma_id *id, struct rdma_cm_event *event);
 bool cma_connect_kill(struct cma_id *id, const struct cma_owner *killer);
 

@@ -12,7 +12,7 @@
 static const struct cma_transport *const transports[] = {
 	&ib_glue_ib_transport,
 	&ib_glue_roce_transport,
-	&iwarp_transport,
+	&iw_glue_transport,
 };
 
 /* How many RDMA ports each of the transports has. */

@@ -146,10 +146,18 @@ bool cma_dial_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 		clear_bit(CMA_MAIL_ROUTE, &id->mail);
 		cma_id_move(id, CMA_ADDR_KNOWN);
 	} else if (id->state == CMA_CONNECTING) {
-		id->ep.transport->disconnect(&id->ep);
+		id->ep.transport->disconnect(&id->ep, &(struct cma_cause){});
 		cma_id_move(id, CMA_FAILED);
 	}
 	return true;
+}
+
+/* Jiffies until the deadline of hawser_connect(): 0 once past, or MAX_SCHEDULE_TIMEOUT. */
+long cma_connect_time_left(struct cma_endpoint *ep)
+{
+	struct cma_dial *dial = container_of(ep, struct cma_id, ep)->dial;
+
+	return dial ? max_t(long, dial->deadline - jiffies, 0) : MAX_SCHEDULE_TIMEOUT;
 }
 
 void cma_dial_end(struct cma_id *id)

@@ -100,7 +100,7 @@ int cma_egress_without_route(struct cma_demand demand, const union saddr *dst,
 				continue;
 			if (!transport->rank_port ||
 			    transport->admits(demand.ps, dst->family)) {
-				if (saddr_is_wildcard(dst))
+				if (saddr_is_zero_or_loopback(dst))
 					err = -EINVAL;
 				continue;
 			}

@@ -52,7 +52,6 @@ struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handler,
 	id->ep.id.context = context;
 	id->ep.id.ps = ps;
 	id->ep.id.qp_type = qp_type;
-	id->ep.owner = id;
 	id->ep.net = get_net(net);
 	cma_link(&id->ep)->net = net;
 
@@ -63,7 +62,6 @@ struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handler,
 	spin_lock_init(&id->atomic_lock);
 	INIT_LIST_HEAD(&id->groups_with_news);
 	cma_mailbox_init(id);
-	timer_setup(&id->watchdog, cma_watchdog_expire, 0);
 	id->stats = stats;
 	cma_stats_birth(id);
 	cma_registry_add(id);
@@ -158,27 +156,27 @@ void cma_id_move(struct cma_id *id, enum cma_state state)
 	if (state > CMA_CONNECTED && id->ep.lower)
 		WRITE_ONCE(id->hung_up, true);
 	WRITE_ONCE(id->state, state);
-	WRITE_ONCE(id->ep.listing.phase, cma_state_phase(state));
+	WRITE_ONCE(id->ep.restrack.state, cma_state_phase(state));
 }
 
 bool cma_is_user(const struct cma_endpoint *ep)
 {
-	return ep->owner->owner.task;
+	return container_of(ep, struct cma_id, ep)->owner.task;
 }
 
 bool cma_is_connecting(const struct cma_endpoint *ep)
 {
-	return READ_ONCE(ep->owner->state) == CMA_CONNECTING;
+	return READ_ONCE(container_of(ep, struct cma_id, ep)->state) == CMA_CONNECTING;
 }
 
 bool cma_is_connected(const struct cma_endpoint *ep)
 {
-	return READ_ONCE(ep->owner->state) == CMA_CONNECTED;
+	return READ_ONCE(container_of(ep, struct cma_id, ep)->state) == CMA_CONNECTED;
 }
 
 void cma_set_lower(struct cma_endpoint *ep, void *lower)
 {
-	scoped_guard(spinlock_irqsave, &ep->owner->atomic_lock)
+	scoped_guard(spinlock_irqsave, &container_of(ep, struct cma_id, ep)->atomic_lock)
 		WRITE_ONCE(ep->lower, lower);
 
 	/* A driver that adds to the listing reads the lower id with no lock. */
@@ -219,7 +217,6 @@ void cma_id_teardown(struct cma_id *id)
 	lockdep_assert_not_held(&id->handler_mutex);
 
 	mutex_lock(&id->state_mutex);
-	timer_delete_sync(&id->watchdog);
 	cma_dial_end(id);
 	cma_resolve_cancel(id);
 	cma_route_cancel(id);

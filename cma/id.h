@@ -90,7 +90,6 @@ struct cma_id {
 	bool unread;			/* a request that counts against @member... */
 	bool unanswered;		/* ...while either of these holds */
 	struct cma_member *member;	/* or else a listener's own */
-	struct timer_list watchdog;
 	struct cma_dial *dial;		/* cleared under both mutexes, or when dying */
 	struct addr_query *addr_query;
 	struct addr_watch next_hop;

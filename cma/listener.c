@@ -36,7 +36,6 @@ static void point_copy(struct cma_endpoint *ep, const struct cma_endpoint *from)
 	/* That reference is one member's. */
 	cma_link(ep)->sgid_attr = NULL;
 	ep->net = from->net;
-	ep->memcg = from->memcg;
 	ep->ephemeral = from->ephemeral;
 	ep->options = from->options;
 }
@@ -50,7 +49,7 @@ struct cma_listener *cma_listener_create(struct cma_id *id, int backlog)
 		return NULL;
 
 	point_copy(&listener->model, &id->ep);
-	listener->model.memcg = cma_listener_payer(id);
+	listener->memcg = cma_listener_payer(id);
 	kref_init(&listener->ref);
 	listener->backlog = backlog;
 	listener->owner = id->owner;
@@ -73,7 +72,7 @@ static void listener_free(struct kref *ref)
 
 	if (listener->owner.task)
 		put_task_struct(listener->owner.task);
-	mem_cgroup_put(listener->model.memcg);
+	mem_cgroup_put(listener->memcg);
 	kfree(listener);
 }
 
@@ -108,12 +107,13 @@ static int point_open(struct cma_listener *listener, struct cma_device *dev,
 	point_copy(&point->ep, &listener->model);
 	point->ep.id.device = dev->ib;
 	point->ep.transport = transport;
-	point->ep.listing.phase = cma_state_phase(CMA_LISTENING);
+	point->ep.restrack.state = cma_state_phase(CMA_LISTENING);
 	/* A wildcard is listed with no destination at all. */
 	if (!point->ep.id.port_num)
 		cma_dst(&point->ep)->family = AF_UNSPEC;
 
-	err = transport->listen(&point->ep, listener->backlog);
+	err = transport->listen(&point->ep, listener->backlog, listener->memcg,
+				&(struct cma_cause){});
 	if (err) {
 		kfree(point);
 		return err;
@@ -283,7 +283,7 @@ static void listeners_visit(struct cma_device *dev,
 static void listener_add_device(struct cma_listener *listener,
 				struct cma_device *dev)
 {
-	struct mem_cgroup *previous = set_active_memcg(listener->model.memcg);
+	struct mem_cgroup *previous = set_active_memcg(listener->memcg);
 
 	scoped_guard(mutex, &listener->lock)
 		if (listener->wildcard_index)

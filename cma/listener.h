@@ -14,6 +14,7 @@
 struct cma_listener {
 	struct cma_endpoint model;	/* of its points; has no lower id */
 	struct kref ref;
+	struct mem_cgroup *memcg;
 	int backlog;			/* for a transport that wants one */
 
 	/* Points stay listed after a handler has ended the id and let its module go. */

@@ -8,7 +8,7 @@
 #include "multicast.h"
 
 struct membership {
-	struct cma_group group;
+	struct cma_mcast group;
 	struct cma_id *id;
 	void *context;
 	struct rb_node node;		/* in id->groups */
@@ -118,7 +118,7 @@ void cma_multicast_leave_all(struct cma_id *id)
 		membership_leave(rb_entry(id->groups.rb_node, struct membership, node));
 }
 
-void cma_post_group(struct cma_group *group, int status)
+void cma_post_mcast(struct cma_mcast *group, int status)
 {
 	struct membership *member = container_of(group, struct membership, group);
 	struct cma_id *id = member->id;
@@ -171,7 +171,7 @@ bool cma_multicast_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 		return false;
 
 	if (!event->status)
-		event->status = id->ep.transport->describe_group(&id->ep, &member->group,
+		event->status = id->ep.transport->describe_mcast(&id->ep, &member->group,
 								 &event->param.ud);
 	if (event->status)
 		cma_fail(id, CMA_CAUSE(JOIN_FAILED, event->status, .other = &member->group.addr));

@@ -10,7 +10,7 @@ static int qp_read_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr,
 	const struct cma_options *options = &ep->options;
 	int err;
 
-	lockdep_assert_held(&ep->owner->state_mutex);
+	lockdep_assert_held(&container_of(ep, struct cma_id, ep)->state_mutex);
 	if (!ep->transport)
 		return -EINVAL;
 
@@ -45,8 +45,8 @@ static int qp_modify(struct cma_endpoint *ep, struct ib_qp *qp, struct ib_qp_att
 	int err = ib_modify_qp(qp, attr, mask);
 
 	/* A QP that will not even fail is the lesser news. */
-	if (err && !ep->owner->explained)
-		cma_fail(ep->owner, CMA_CAUSE(QP_FAILED, err, .call = "ib_modify_qp"));
+	if (err && !container_of(ep, struct cma_id, ep)->explained)
+		cma_fail(container_of(ep, struct cma_id, ep), CMA_CAUSE(QP_FAILED, err, .call = "ib_modify_qp"));
 	return err;
 }
 
@@ -69,7 +69,8 @@ static int qp_move(struct cma_endpoint *ep, struct ib_qp *qp,
 }
 
 /* By way of INIT again, because the access rights are only now known. */
-int cma_qp_to_rtr(struct cma_endpoint *ep, const struct rdma_conn_param *param)
+int cma_qp_to_rtr(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		  struct cma_cause *cause)
 {
 	if (!ep->id.qp)
 		return 0;
@@ -77,7 +78,8 @@ int cma_qp_to_rtr(struct cma_endpoint *ep, const struct rdma_conn_param *param)
 	       qp_move(ep, ep->id.qp, IB_QPS_RTR, param);
 }
 
-int cma_qp_to_rts(struct cma_endpoint *ep, const struct rdma_conn_param *param)
+int cma_qp_to_rts(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		  struct cma_cause *cause)
 {
 	return ep->id.qp ? qp_move(ep, ep->id.qp, IB_QPS_RTS, param) : 0;
 }
@@ -89,9 +91,9 @@ static int qp_force(struct cma_endpoint *ep, struct ib_qp *qp, enum ib_qp_state 
 	return qp_modify(ep, qp, &attr, IB_QP_STATE | mask);
 }
 
-int cma_qp_to_error(struct cma_endpoint *ep)
+int cma_qp_to_error(struct cma_endpoint *ep, struct cma_cause *cause)
 {
-	struct cma_id *id = ep->owner;
+	struct cma_id *id = container_of(ep, struct cma_id, ep);
 	int err;
 
 	lockdep_assert_held(&id->state_mutex);
@@ -122,23 +124,23 @@ int rdma_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 
 	guard(cma_id)(cma_id_of(id));
 	if (id->device != pd->device)
-		return cma_bad_argument(ep->owner, -EINVAL, __func__);
+		return cma_bad_argument(container_of(ep, struct cma_id, ep), -EINVAL, __func__);
 
 	qp_init_attr->port_num = id->port_num;
 	qp = ib_create_qp(pd, qp_init_attr);
 	if (IS_ERR(qp))
-		return cma_fail(ep->owner, CMA_CAUSE(QP_FAILED, PTR_ERR(qp),
+		return cma_fail(container_of(ep, struct cma_id, ep), CMA_CAUSE(QP_FAILED, PTR_ERR(qp),
 						     .call = "ib_create_qp"));
 
 	err = qp_start(ep, qp);
 	if (err) {
 		ib_destroy_qp(qp);
-		return cma_explain_errno(ep->owner, err, __func__);
+		return cma_explain_errno(container_of(ep, struct cma_id, ep), err, __func__);
 	}
 
 	id->qp = qp;
-	ep->owner->qp_state = CMA_QP_IN_USE;
-	WRITE_ONCE(ep->listing.qpn, qp->qp_num);
+	container_of(ep, struct cma_id, ep)->qp_state = CMA_QP_IN_USE;
+	WRITE_ONCE(ep->restrack.qpn, qp->qp_num);
 	return 0;
 }
 EXPORT_SYMBOL(rdma_create_qp);

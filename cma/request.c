@@ -20,7 +20,7 @@ static noinline int request_wrong_way(const struct cma_request *request, int err
 		.src = request->target,
 		.dst = request->peer,
 		.link.net = request->link.net,
-		.within = request->vrf,
+		.bound_dev_if = request->vrf,
 	};
 	union saddr gateway;
 	int other = addr_route_find(&route, &gateway) ? 0 : route.link.bound_dev_if;
@@ -35,11 +35,13 @@ int cma_request_check(struct cma_request *request, struct net_device *netdev)
 	int err;
 
 	if (saddr_is_ip_loopback(&request->target))
-		return request->from_here ? 0 :
+		return request->is_local ? 0 :
 		       cma_refuse(request, CMA_CAUSE(PEER_NOT_LOCAL, -ECONNREFUSED));
 
 	request->vrf = l3mdev_master_ifindex(netdev);
 	err = addr_check_request(netdev, &request->target, &request->peer);
+	if (err == -EHOSTUNREACH && request->handshake_done)
+		return 0;
 	if (err == -EINVAL)
 		return cma_refuse(request, CMA_CAUSE(BAD_REQUEST, err));
 	return err ? request_wrong_way(request, err) : 0;
@@ -53,7 +55,7 @@ static noinline int request_no_egress(struct cma_id *listener,
 		.demand = cma_demand_of(&listener->ep),
 		.route.src = *request->own,
 		.route.link.net = request->link.net,
-		.route.within = request->link.bound_dev_if,
+		.route.bound_dev_if = request->link.bound_dev_if,
 	};
 
 	cma_source_find(&source);

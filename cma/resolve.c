@@ -48,7 +48,7 @@ static int resolve_ip(struct cma_id *id, const union saddr *dst,
 		.src = *cma_src(&id->ep),
 		.dst = *dst,
 		.link = *cma_link(&id->ep),
-		.within = id->ep.options.ifindex,
+		.bound_dev_if = id->ep.options.ifindex,
 	};
 	struct addr_query *query;
 
@@ -101,14 +101,14 @@ static int resolve_without_route(struct cma_id *id, const union saddr *dst)
 
 		if (err)
 			return err;
-		if (saddr_is_wildcard(dst))
+		if (saddr_is_zero_or_loopback(dst))
 			saddr_set_loopback(src);
 		else
 			rdma_addr_get_sgid(link, (union ib_gid *)&src->ib.sib_addr);
 		cma_device_attach(id, &egress);
 	}
 
-	if (saddr_is_wildcard(dst))
+	if (saddr_is_zero_or_loopback(dst))
 		rdma_addr_get_sgid(link, &dgid);
 	else
 		memcpy(&dgid, &dst->ib.sib_addr, sizeof(dgid));
@@ -170,6 +170,18 @@ int cma_resolve_start(struct cma_id *id, const struct sockaddr *src_addr,
 		return cma_wrong_state(id, call);
 	} else if (cma_src(&id->ep)->family != dst.family) {
 		return cma_bad_argument(id, -EINVAL, call);
+	}
+
+	if (id->dev && !id->ep.ephemeral && id->ep.transport->check_source) {
+		struct cma_cause cause = {};
+
+		err = id->ep.transport->check_source(&id->ep, &cause);
+		if (err) {
+			cma_fail(id, &cause);
+			if (id->state == CMA_IDLE)
+				cma_unbind(id);
+			return err;
+		}
 	}
 
 	id->addr_status = 0;

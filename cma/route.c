@@ -66,12 +66,12 @@ EXPORT_SYMBOL(rdma_resolve_route);
 
 void cma_post_route(struct cma_endpoint *ep)
 {
-	cma_mailbox_post(ep->owner, CMA_MAIL_ROUTE);
+	cma_mailbox_post(container_of(ep, struct cma_id, ep), CMA_MAIL_ROUTE);
 }
 
 bool cma_route_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 {
-	if (id->ep.route_query)
+	if (id->ep.transport->finish_route)
 		event->status = id->ep.transport->finish_route(&id->ep);
 
 	if (event->status) {
@@ -88,7 +88,7 @@ bool cma_route_open_mail(struct cma_id *id, struct rdma_cm_event *event)
 void cma_route_cancel(struct cma_id *id)
 {
 	addr_watch_stop(&id->next_hop);
-	if (id->ep.route_query)
+	if (id->ep.transport && id->ep.transport->cancel_route)
 		id->ep.transport->cancel_route(&id->ep);
 }
 

@@ -31,7 +31,7 @@ EXPORT_SYMBOL(rdma_resolve_ib_service);
 
 void cma_post_service(struct cma_endpoint *ep)
 {
-	cma_mailbox_post(ep->owner, CMA_MAIL_SERVICE);
+	cma_mailbox_post(container_of(ep, struct cma_id, ep), CMA_MAIL_SERVICE);
 }
 
 /* The first record becomes the id's destination. */

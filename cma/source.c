@@ -86,7 +86,7 @@ static int source_step_local(struct cma_source *source)
 	if (source_lacks_interface(source, saddr_scope(&route->src)))
 		return -ENODEV;
 
-	err = addr_link_of_local(&route->src, route->within, &route->link);
+	err = addr_link_of_local(&route->src, route->bound_dev_if, &route->link);
 	if (err)
 		return source_fail(source, err == -EINVAL ? HAWSER_REASON_NO_SCOPE :
 					   HAWSER_REASON_ADDRESS_NOT_LOCAL, err);
@@ -105,7 +105,7 @@ static int source_step_route(struct cma_source *source)
 	err = addr_route_find(route, &source->gateway);
 	if (err == -EXDEV || (!err && bound && bound != route->link.bound_dev_if)) {
 		source->cause.other_ifindex = route->link.bound_dev_if;
-		route->link.bound_dev_if = bound ?: route->within;
+		route->link.bound_dev_if = bound ?: route->bound_dev_if;
 		return source_fail(source, HAWSER_REASON_WRONG_INTERFACE,
 				   err ? -ENETUNREACH : -ENODEV);
 	}
@@ -123,7 +123,7 @@ static int source_step_loopback(struct cma_source *source)
 	struct cma_egress *egress = &source->egress;
 	const struct cma_transport *transport;
 
-	if (route->within && route->within != LOOPBACK_IFINDEX) {
+	if (route->bound_dev_if && route->bound_dev_if != LOOPBACK_IFINDEX) {
 		source->cause.other_ifindex = LOOPBACK_IFINDEX;
 		return source_fail(source, HAWSER_REASON_WRONG_INTERFACE, -ENETUNREACH);
 	}
@@ -146,10 +146,10 @@ static int source_steps(struct cma_source *source)
 	const union saddr *dst = &route->dst;
 	int err;
 
-	if (source_lacks_interface(source, route->within))
+	if (source_lacks_interface(source, route->bound_dev_if))
 		return -ENODEV;
 
-	if (!saddr_is_wildcard(&route->src)) {
+	if (!saddr_is_zero_or_loopback(&route->src)) {
 		err = source_step_local(source);
 		if (err)
 			return err;
@@ -172,7 +172,7 @@ static int source_steps(struct cma_source *source)
 static bool source_guessed_scope(const struct addr_route *route)
 {
 	return saddr_is_link_local(&route->dst) && !saddr_scope(&route->dst) &&
-	       !route->within && saddr_is_wildcard(&route->src);
+	       !route->bound_dev_if && saddr_is_zero_or_loopback(&route->src);
 }
 
 int cma_source_find(struct cma_source *source)
@@ -192,7 +192,7 @@ int cma_source_find(struct cma_source *source)
 	cause->local = &route->src;
 	cause->peer = &route->dst;
 	cause->ps = source->demand.ps;
-	cause->ifindex = route->link.bound_dev_if ?: route->within;
+	cause->ifindex = route->link.bound_dev_if ?: route->bound_dev_if;
 	return err;
 }
 
@@ -203,7 +203,7 @@ static void source_ask_for(struct cma_id *id, struct cma_source *source)
 	memset(source, 0, sizeof(*source));
 	source->demand = cma_demand_of(&id->ep);
 	source->route.link.net = cma_id_net(id);
-	source->route.within = id->ep.options.ifindex;
+	source->route.bound_dev_if = id->ep.options.ifindex;
 }
 
 /* As if the id were unbound. After a failure there is nothing to release. */

@@ -30,7 +30,7 @@
 	__entry->dst = saddr_host(__peer);				\
 	__entry->sport = saddr_port(__local);				\
 	__entry->dport = saddr_port(__peer);				\
-	__entry->qpn = __id ? READ_ONCE(__id->ep.listing.qpn) : 0;	\
+	__entry->qpn = __id ? READ_ONCE(__id->ep.restrack.qpn) : 0;	\
 	__entry->wire_port = __id ? READ_ONCE(__id->ep.wire_port) : 0;	\
 } while (0)
 

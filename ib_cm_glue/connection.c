@@ -27,7 +27,7 @@ static int send_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
 		.service_id = rdma_get_service_id(&ep->id, &cma_dst(ep)->sa),
 		.qp_num = param->qp_num & FIELD_24_BITS,
 		.qp_type = ep->id.qp_type,
-		.starting_psn = ep->psn,
+		.starting_psn = ib_glue_id(ep)->psn,
 		.private_data = data,
 		.responder_resources = param->responder_resources,
 		.initiator_depth = param->initiator_depth,
@@ -51,7 +51,7 @@ static int send_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
 }
 
 int glue_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
-		 const struct rdma_ucm_ece *ece)
+		 const struct rdma_ucm_ece *ece, struct cma_cause *cause)
 {
 	struct ib_cm_id *cm_id;
 	int err;
@@ -65,7 +65,7 @@ int glue_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
 	if (IS_ERR(cm_id))
 		return PTR_ERR(cm_id);
 
-	ep->psn = get_random_u32() & FIELD_24_BITS;
+	ib_glue_id(ep)->psn = get_random_u32() & FIELD_24_BITS;
 	err = glue_postmark_add(ep, cm_id->local_id);
 	if (!err)
 		err = glue_is_datagram(ep) ? glue_sidr_request(ep, cm_id, param) :
@@ -79,7 +79,8 @@ int glue_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
 
 	/* An answer that is already here waits for the handler mutex. */
 	cma_set_lower(ep, cm_id);
-	ep->most_tries = ep->options.retries + 1;
+	glue_watchdog_init(ep);
+	ib_glue_id(ep)->most_tries = ep->options.retries + 1;
 	glue_watchdog_start(ep);
 	return 0;
 }
@@ -88,9 +89,10 @@ void glue_adopt(struct cma_endpoint *ep)
 {
 	struct ib_cm_id *cm_id = ep->lower;
 
-	ep->psn = get_random_u32() & FIELD_24_BITS;
+	ib_glue_id(ep)->psn = get_random_u32() & FIELD_24_BITS;
 	/* The peer has chosen how many, but ib_cm does not tell us. */
-	ep->most_tries = MAX_CM_RETRIES + 1;
+	ib_glue_id(ep)->most_tries = MAX_CM_RETRIES + 1;
+	glue_watchdog_init(ep);
 	glue_note_wire_port(ep);
 	cm_id->context = ep;
 	cm_id->cm_handler = glue_event;
@@ -101,7 +103,7 @@ static int send_reply(struct cma_endpoint *ep, const struct rdma_conn_param *par
 {
 	struct ib_cm_rep_param rep = {
 		.qp_num = param->qp_num & FIELD_24_BITS,
-		.starting_psn = ep->psn,
+		.starting_psn = ib_glue_id(ep)->psn,
 		.private_data = param->private_data,
 		.private_data_len = param->private_data_len,
 		.responder_resources = param->responder_resources,
@@ -120,22 +122,22 @@ static int send_reply(struct cma_endpoint *ep, const struct rdma_conn_param *par
 
 /* The QP must be ready first: the peer may send as soon as it has our answer. */
 int glue_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
-		const struct rdma_ucm_ece *ece)
+		const struct rdma_ucm_ece *ece, struct cma_cause *cause)
 {
 	if (glue_is_datagram(ep))
 		return glue_sidr_accept(ep, param, ece);
 	if (!param)
 		return -EINVAL;
 
-	return cma_qp_to_rtr(ep, param) ?: cma_qp_to_rts(ep, param) ?:
+	return cma_qp_to_rtr(ep, param, cause) ?: cma_qp_to_rts(ep, param, cause) ?:
 	       send_reply(ep, param, ece);
 }
 
-int glue_confirm(struct cma_endpoint *ep)
+int glue_confirm(struct cma_endpoint *ep, struct cma_cause *cause)
 {
 	/* Or the table would grow with the live connections. */
 	glue_postmark_del(ep);
-	return cma_qp_to_rtr(ep, NULL) ?: cma_qp_to_rts(ep, NULL) ?:
+	return cma_qp_to_rtr(ep, NULL, cause) ?: cma_qp_to_rts(ep, NULL, cause) ?:
 	       ib_send_cm_rtu(ep->lower, NULL, 0);
 }
 
@@ -148,8 +150,8 @@ int glue_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason)
 
 void glue_notify_done(struct cma_endpoint *ep)
 {
-	if (!atomic_dec_return(&ep->notifying))
-		wake_up_var(&ep->notifying);
+	if (!atomic_dec_return(&ib_glue_id(ep)->notifying))
+		wake_up_var(&ib_glue_id(ep)->notifying);
 }
 
 int glue_notify(struct cma_endpoint *ep, enum ib_event_type event)
@@ -160,7 +162,7 @@ int glue_notify(struct cma_endpoint *ep, enum ib_event_type event)
 	if (event != IB_EVENT_COMM_EST)
 		return -EINVAL;
 
-	atomic_inc(&ep->notifying);
+	atomic_inc(&ib_glue_id(ep)->notifying);
 	err = ib_cm_notify(ep->lower, event);
 	if (err)
 		glue_notify_done(ep);
@@ -174,7 +176,7 @@ int glue_notify(struct cma_endpoint *ep, enum ib_event_type event)
  */
 static void notify_settle(struct cma_endpoint *ep)
 {
-	wait_var_event_timeout(&ep->notifying, !atomic_read(&ep->notifying), HZ);
+	wait_var_event_timeout(&ib_glue_id(ep)->notifying, !atomic_read(&ib_glue_id(ep)->notifying), HZ);
 }
 
 /*
@@ -200,9 +202,9 @@ int glue_sever(struct cma_endpoint *ep)
 	return err;
 }
 
-int glue_disconnect(struct cma_endpoint *ep)
+int glue_disconnect(struct cma_endpoint *ep, struct cma_cause *cause)
 {
-	int err = cma_qp_to_error(ep);
+	int err = cma_qp_to_error(ep, cause);
 
 	if (err || !ep->lower)
 		return err;
@@ -216,6 +218,9 @@ void glue_close(struct cma_endpoint *ep, void *lower)
 {
 	struct ib_cm_id *cm_id = lower;
 
+	/* A listen point has no watchdog. */
+	if (ib_glue_id(ep)->watchdog.function)
+		timer_delete_sync(&ib_glue_id(ep)->watchdog);
 	glue_postmark_del(ep);
 	notify_settle(ep);
 	/* For report_timeout(), which may run after @ep has gone. */
@@ -258,6 +263,6 @@ int glue_init_qp_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, int *mas
 
 	/* On the passive side ib_cm learns it only from the reply, too late. */
 	if (attr->qp_state == IB_QPS_RTR)
-		attr->rq_psn = ep->psn;
+		attr->rq_psn = ib_glue_id(ep)->psn;
 	return err;
 }

@@ -12,7 +12,7 @@ int glue_qkey_default(struct cma_endpoint *ep, u32 *qkey)
 	union ib_gid mgid;
 	int err;
 
-	*qkey = READ_ONCE(ep->qkey);
+	*qkey = READ_ONCE(ib_glue_id(ep)->qkey);
 	if (*qkey)
 		return 0;
 
@@ -31,7 +31,7 @@ int glue_qkey_default(struct cma_endpoint *ep, u32 *qkey)
 /* The first Q_Key that an id uses is its only one. A reply sets it unlocked. */
 int glue_qkey_use(struct cma_endpoint *ep, u32 qkey)
 {
-	u32 old = cmpxchg(&ep->qkey, 0, qkey);
+	u32 old = cmpxchg(&ib_glue_id(ep)->qkey, 0, qkey);
 
 	return old && old != qkey ? -EINVAL : 0;
 }

@@ -3,6 +3,7 @@
 #ifndef IB_GLUE_H
 #define IB_GLUE_H
 
+#include <linux/rhashtable-types.h>
 #include <rdma/ib_cm.h>
 #include <rdma/ib_sa.h>
 
@@ -12,6 +13,36 @@
 #define GLUE_ORDER_OF_MS 8
 
 extern struct ib_sa_client glue_sa_client;
+
+/* What the glue keeps for an id, in the endpoint's private area. */
+struct ib_glue_id {
+	struct sa_query *route_query;
+	struct timer_list watchdog;
+	struct {
+		struct rhash_head node;
+		__be32 comm_id;
+		u32 proof;
+	} postmark;
+	u32 psn;
+	u32 qkey;
+	atomic_t notifying;
+	u32 extension_ms;
+	u8 most_tries;
+	bool dreq_timed;
+	bool postmarked;
+};
+
+static_assert(sizeof(struct ib_glue_id) <= CMA_TRANSPORT_PRIVATE_SIZE);
+
+static inline struct ib_glue_id *ib_glue_id(struct cma_endpoint *ep)
+{
+	return (struct ib_glue_id *)ep->priv;
+}
+
+static inline struct cma_endpoint *ib_glue_endpoint(struct ib_glue_id *glue)
+{
+	return container_of((void *)glue, struct cma_endpoint, priv);
+}
 
 static inline bool glue_is_datagram(const struct cma_endpoint *ep)
 {
@@ -26,13 +57,13 @@ static inline bool glue_path_has_mtu(const struct sa_path_rec *path)
 
 /* connection.c */
 int glue_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
-		 const struct rdma_ucm_ece *ece);
+		 const struct rdma_ucm_ece *ece, struct cma_cause *cause);
 void glue_adopt(struct cma_endpoint *ep);
 int glue_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
-		const struct rdma_ucm_ece *ece);
-int glue_confirm(struct cma_endpoint *ep);
+		const struct rdma_ucm_ece *ece, struct cma_cause *cause);
+int glue_confirm(struct cma_endpoint *ep, struct cma_cause *cause);
 int glue_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason);
-int glue_disconnect(struct cma_endpoint *ep);
+int glue_disconnect(struct cma_endpoint *ep, struct cma_cause *cause);
 int glue_sever(struct cma_endpoint *ep);
 int glue_notify(struct cma_endpoint *ep, enum ib_event_type event);
 void glue_notify_done(struct cma_endpoint *ep);
@@ -45,13 +76,15 @@ void glue_ask_for_time(struct ib_cm_id *cm_id);
 enum hawser_reason glue_explain(enum rdma_cm_event_type type, int status);
 
 /* watchdog.c */
+void glue_watchdog_init(struct cma_endpoint *ep);
 void glue_watchdog_start(struct cma_endpoint *ep);
 bool glue_watchdog_follow_dreq(struct cma_endpoint *ep);
 void glue_watchdog_extend(struct cma_endpoint *ep, u8 service_timeout);
-bool glue_is_overdue(struct cma_endpoint *ep, struct rdma_cm_event *event);
+bool glue_watchdog_poll(struct cma_endpoint *ep, struct rdma_cm_event *event);
 
 /* request.c */
-int glue_listen(struct cma_endpoint *point, int backlog);
+int glue_listen(struct cma_endpoint *point, int backlog, struct mem_cgroup *memcg,
+		struct cma_cause *cause);
 
 /* postmark.c */
 int glue_postmarks_init(void);
@@ -94,15 +127,15 @@ void glue_roce_gid(struct cma_endpoint *ep, union saddr *addr, union ib_gid *gid
 int glue_roce_complete_path(struct cma_endpoint *ep, struct sa_path_rec *path);
 
 /* ib_group.c */
-int glue_ib_join(struct cma_endpoint *ep, struct cma_group *group);
-int glue_ib_describe_group(struct cma_endpoint *ep, struct cma_group *group,
+int glue_ib_join(struct cma_endpoint *ep, struct cma_mcast *group);
+int glue_ib_describe_group(struct cma_endpoint *ep, struct cma_mcast *group,
 			   struct rdma_ud_param *ud);
-void glue_ib_leave(struct cma_endpoint *ep, struct cma_group *group);
+void glue_ib_leave(struct cma_endpoint *ep, struct cma_mcast *group);
 
 /* roce_group.c */
-int glue_roce_join(struct cma_endpoint *ep, struct cma_group *group);
-int glue_roce_describe_group(struct cma_endpoint *ep, struct cma_group *group,
+int glue_roce_join(struct cma_endpoint *ep, struct cma_mcast *group);
+int glue_roce_describe_group(struct cma_endpoint *ep, struct cma_mcast *group,
 			     struct rdma_ud_param *ud);
-void glue_roce_leave(struct cma_endpoint *ep, struct cma_group *group);
+void glue_roce_leave(struct cma_endpoint *ep, struct cma_mcast *group);
 
 #endif /* IB_GLUE_H */

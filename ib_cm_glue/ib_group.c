@@ -18,11 +18,11 @@
 /* Called with the result of the join, and again if the membership is lost. */
 static int group_changed(int status, struct ib_sa_multicast *multicast)
 {
-	cma_post_group(multicast->context, status);
+	cma_post_mcast(multicast->context, status);
 	return 0;
 }
 
-int glue_ib_join(struct cma_endpoint *ep, struct cma_group *group)
+int glue_ib_join(struct cma_endpoint *ep, struct cma_mcast *group)
 {
 	struct rdma_dev_addr *link = cma_link(ep);
 	struct ib_sa_multicast *multicast;
@@ -55,7 +55,7 @@ int glue_ib_join(struct cma_endpoint *ep, struct cma_group *group)
 	return 0;
 }
 
-int glue_ib_describe_group(struct cma_endpoint *ep, struct cma_group *group,
+int glue_ib_describe_group(struct cma_endpoint *ep, struct cma_mcast *group,
 			   struct rdma_ud_param *ud)
 {
 	struct ib_sa_multicast *multicast = group->lower;
@@ -69,7 +69,7 @@ int glue_ib_describe_group(struct cma_endpoint *ep, struct cma_group *group,
 }
 
 /* Waits for a running group_changed(), but not for the administrator. */
-void glue_ib_leave(struct cma_endpoint *ep, struct cma_group *group)
+void glue_ib_leave(struct cma_endpoint *ep, struct cma_mcast *group)
 {
 	ib_sa_free_multicast(group->lower);
 }

@@ -126,7 +126,7 @@ static int path_store(struct cma_endpoint *ep, const struct sa_query *query)
 
 int glue_ib_finish_route(struct cma_endpoint *ep)
 {
-	struct sa_query *query = ep->route_query;
+	struct sa_query *query = ib_glue_id(ep)->route_query;
 	int status = query->status ?: path_store(ep, query);
 
 	glue_ib_cancel_route(ep);

@@ -41,7 +41,7 @@ int glue_ib_find_service(struct cma_endpoint *ep, const struct rdma_ucm_ib_servi
 
 int glue_ib_finish_service(struct cma_endpoint *ep, struct sa_service_rec **records)
 {
-	struct sa_query *query = ep->route_query;
+	struct sa_query *query = ib_glue_id(ep)->route_query;
 	int result = query->status ?: query->count ?: -ENODATA;
 
 	if (result > 0)

@@ -26,7 +26,7 @@ union ib_gid mgid_for_ib(const union saddr *group, enum rdma_ucm_port_space ps,
 	char mapped[INFINIBAND_ALEN];
 	union ib_gid mgid = {};
 
-	if (saddr_is_wildcard(group))
+	if (saddr_is_zero_or_loopback(group))
 		return mgid;
 
 	if (group->family == AF_IB || mgid_is_assigned(&host)) {

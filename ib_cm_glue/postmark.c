@@ -17,8 +17,8 @@ static u32 postmark_hash(const void *comm_id, u32 len, u32 seed)
 }
 
 static const struct rhashtable_params postmark_params = {
-	.head_offset = offsetof(struct cma_endpoint, postmark.node),
-	.key_offset = offsetof(struct cma_endpoint, postmark.comm_id),
+	.head_offset = offsetof(struct ib_glue_id, postmark.node),
+	.key_offset = offsetof(struct ib_glue_id, postmark.comm_id),
 	.key_len = sizeof(__be32),
 	.hashfn = postmark_hash,
 	.min_size = 256,	/* or each burst of connections resizes it */
@@ -59,12 +59,12 @@ int glue_postmark_add(struct cma_endpoint *ep, __be32 comm_id)
 	    memcmp(link->src_dev_addr, link->dst_dev_addr, sizeof(link->src_dev_addr)))
 		return 0;
 
-	ep->postmark.comm_id = comm_id;
+	ib_glue_id(ep)->postmark.comm_id = comm_id;
 	service_id = be64_to_cpu(rdma_get_service_id(&ep->id, &cma_dst(ep)->sa));
-	ep->postmark.proof = postmark_proof(cma_src(ep), cma_dst(ep), service_id,
-					    glue_is_datagram(ep) ? 0 : ep->psn);
-	err = rhashtable_insert_fast(&postmarks, &ep->postmark.node, postmark_params);
-	ep->postmarked = !err;
+	ib_glue_id(ep)->postmark.proof = postmark_proof(cma_src(ep), cma_dst(ep), service_id,
+					    glue_is_datagram(ep) ? 0 : ib_glue_id(ep)->psn);
+	err = rhashtable_insert_fast(&postmarks, &ib_glue_id(ep)->postmark.node, postmark_params);
+	ib_glue_id(ep)->postmarked = !err;
 
 	/* To any other address, few listeners will ask where it came from. */
 	return err && saddr_is_ip_loopback(cma_dst(ep)) ? -ENOMEM : 0;
@@ -72,27 +72,29 @@ int glue_postmark_add(struct cma_endpoint *ep, __be32 comm_id)
 
 void glue_postmark_del(struct cma_endpoint *ep)
 {
-	if (!ep->postmarked)
+	if (!ib_glue_id(ep)->postmarked)
 		return;
 
-	rhashtable_remove_fast(&postmarks, &ep->postmark.node, postmark_params);
-	ep->postmarked = false;
+	rhashtable_remove_fast(&postmarks, &ib_glue_id(ep)->postmark.node, postmark_params);
+	ib_glue_id(ep)->postmarked = false;
 }
 
 /* The namespace of our id that is waiting on this request, with a reference; or NULL. */
 struct net *glue_postmark_sender(const struct cma_request *request, __be32 comm_id, u32 psn)
 {
 	bool datagram = !request->path;
+	struct ib_glue_id *sender;
 	struct cma_endpoint *ep;
 	u32 proof;
 
 	guard(rcu)();
-	ep = rhashtable_lookup(&postmarks, &comm_id, postmark_params);
+	sender = rhashtable_lookup(&postmarks, &comm_id, postmark_params);
+	ep = sender ? ib_glue_endpoint(sender) : NULL;
 	if (!ep || glue_is_datagram(ep) != datagram || !cma_is_connecting(ep))
 		return NULL;
 
 	proof = postmark_proof(&request->peer, &request->target, request->service_id, psn);
-	if (cmpxchg(&ep->postmark.proof, proof, datagram ? ~proof : proof) != proof)
+	if (cmpxchg(&ib_glue_id(ep)->postmark.proof, proof, datagram ? ~proof : proof) != proof)
 		return NULL;
 	return maybe_get_net(ep->net);
 }

@@ -174,7 +174,7 @@ static int arrival_place_by_interface(struct arrival *arrival, struct net *sende
 		saddr_of_gid(&arrival->own, &arrival->gid->gid);
 		request->own = &arrival->own;
 	}
-	request->from_here = sender && net_eq(sender, request->link.net);
+	request->is_local = sender && net_eq(sender, request->link.net);
 	err = cma_request_check(request, netdev);
 	dev_put(netdev);
 	return err;
@@ -209,7 +209,7 @@ static int arrival_place(struct arrival *arrival, __be32 comm_id)
 		return arrival_place_by_gid(arrival, &init_net);
 
 	sender = glue_postmark_sender(request, comm_id, arrival->psn);
-	request->from_here = sender;
+	request->is_local = sender;
 
 	/* InfiniBand loops back without IPoIB, and into the sender's namespace. */
 	if (saddr_is_loopback(&request->target) &&
@@ -289,6 +289,7 @@ static int request_examine(struct ib_cm_id *cm_id, const struct ib_cm_event *eve
 	struct arrival arrival = {
 		.request.device = cm_id->device,
 		.request.lower = cm_id,
+		.request.has_gids = true,
 		.request.own = &arrival.request.target,
 		.data = event->private_data,
 	};
@@ -336,7 +337,8 @@ static int request_arrived(struct ib_cm_id *cm_id, const struct ib_cm_event *eve
  * ib_cm has one listener for each device and service ID, shared by all our
  * addresses and namespaces, and no backlog.
  */
-int glue_listen(struct cma_endpoint *point, int backlog)
+int glue_listen(struct cma_endpoint *point, int backlog, struct mem_cgroup *memcg,
+		struct cma_cause *cause)
 {
 	__be64 service_id = rdma_get_service_id(&point->id, &cma_src(point)->sa);
 	struct ib_cm_id *cm_id;

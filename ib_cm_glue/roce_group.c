@@ -14,7 +14,7 @@ static enum ib_gid_type group_mode(struct cma_endpoint *ep)
 }
 
 /* Switches learn of routable groups by IGMP. A mere sender stays out of it. */
-static int group_report(struct cma_endpoint *ep, struct cma_group *group,
+static int group_report(struct cma_endpoint *ep, struct cma_mcast *group,
 			void (*change)(struct in_device *in_dev, __be32 addr))
 {
 	struct net_device *netdev;
@@ -33,7 +33,7 @@ static int group_report(struct cma_endpoint *ep, struct cma_group *group,
 	return in_dev ? 0 : -ENODEV;
 }
 
-int glue_roce_join(struct cma_endpoint *ep, struct cma_group *group)
+int glue_roce_join(struct cma_endpoint *ep, struct cma_mcast *group)
 {
 	union ib_gid mgid;
 	int err;
@@ -44,11 +44,11 @@ int glue_roce_join(struct cma_endpoint *ep, struct cma_group *group)
 	err = mgid_for_roce(&group->addr, group_mode(ep), &mgid) ?:
 	      group_report(ep, group, ip_mc_inc_group);
 	if (!err)
-		cma_post_group(group, 0);
+		cma_post_mcast(group, 0);
 	return err;
 }
 
-int glue_roce_describe_group(struct cma_endpoint *ep, struct cma_group *group,
+int glue_roce_describe_group(struct cma_endpoint *ep, struct cma_mcast *group,
 			     struct rdma_ud_param *ud)
 {
 	const struct ib_gid_attr *sgid = cma_link(ep)->sgid_attr;
@@ -75,7 +75,7 @@ static void group_drop(struct in_device *in_dev, __be32 addr)
 	ip_mc_dec_group(in_dev, addr);
 }
 
-void glue_roce_leave(struct cma_endpoint *ep, struct cma_group *group)
+void glue_roce_leave(struct cma_endpoint *ep, struct cma_mcast *group)
 {
 	group_report(ep, group, group_drop);
 }

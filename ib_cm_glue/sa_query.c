@@ -42,7 +42,7 @@ int sa_query_sent(struct sa_query *query, int result)
 	}
 
 	query->lower_id = result;
-	query->ep->route_query = query;
+	ib_glue_id(query->ep)->route_query = query;
 	return -EINPROGRESS;
 }
 
@@ -76,7 +76,10 @@ void sa_query_answered(void *ticket, int status, const void *records, unsigned i
 /* Ends the query, answered or not. This also waits for a callback to let go of it. */
 void glue_ib_cancel_route(struct cma_endpoint *ep)
 {
-	struct sa_query *query = ep->route_query;
+	struct sa_query *query = ib_glue_id(ep)->route_query;
+
+	if (!query)
+		return;
 
 	/* ib_sa frees its query only after the callback, which needs this lock. */
 	xa_lock(&unanswered);
@@ -84,7 +87,7 @@ void glue_ib_cancel_route(struct cma_endpoint *ep)
 		ib_sa_cancel_query(query->lower_id, query->lower);
 	xa_unlock(&unanswered);
 
-	ep->route_query = NULL;
+	ib_glue_id(ep)->route_query = NULL;
 	kfree(query->records);
 	kfree(query);
 }

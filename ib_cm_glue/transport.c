@@ -74,7 +74,7 @@ static enum cma_rank rank_port(struct ib_device *device, u32 port,
 	union ib_gid sgid;
 	u16 pkey;
 
-	rank = saddr_is_wildcard(dst) ? rank_for_wildcard(device, port, &sgid, &pkey) :
+	rank = saddr_is_zero_or_loopback(dst) ? rank_for_wildcard(device, port, &sgid, &pkey) :
 					rank_for_gid(device, port, &dst->ib, &sgid, &pkey);
 	if (rank) {
 		link->dev_type = rdma_protocol_ib(device, port) ? ARPHRD_INFINIBAND :
@@ -107,9 +107,9 @@ static const char *reject_msg(int reason)
 	.confirm = glue_confirm,			\
 	.reject = glue_reject,				\
 	.disconnect = glue_disconnect,			\
-	.sever = glue_sever,				\
+	.kill = glue_sever,				\
 	.notify = glue_notify,				\
-	.is_overdue = glue_is_overdue,			\
+	.poll_event = glue_watchdog_poll,			\
 	.init_qp_attr = glue_init_qp_attr,		\
 	.read_option = glue_read_option,		\
 	.explain = glue_explain,			\
@@ -149,7 +149,7 @@ const struct cma_transport ib_glue_ib_transport = {
 #endif
 	.complete_path = glue_complete_path,
 	.join = glue_ib_join,
-	.describe_group = glue_ib_describe_group,
+	.describe_mcast = glue_ib_describe_group,
 	.leave = glue_ib_leave,
 };
 
@@ -194,7 +194,7 @@ const struct cma_transport ib_glue_roce_transport = {
 	.resolve_route = glue_roce_resolve_route,
 	.complete_path = glue_roce_complete_path,
 	.join = glue_roce_join,
-	.describe_group = glue_roce_describe_group,
+	.describe_mcast = glue_roce_describe_group,
 	.leave = glue_roce_leave,
 	.path_has_next_hop = true,
 };

@@ -18,10 +18,22 @@ static u32 wire_time_ms(u8 time)
 static void watchdog_allow(struct cma_endpoint *ep, u32 answer_ms)
 {
 	u32 try_ms = answer_ms + 2 * wire_time_ms(ep->id.route.path_rec->packet_life_time);
-	u32 total_ms = ep->most_tries * try_ms;
+	u32 total_ms = ib_glue_id(ep)->most_tries * try_ms;
 
 	/* Each of ib_cm's timers may be an eighth late. */
-	cma_check_later(ep, total_ms + total_ms / 4 + WATCHDOG_SLACK_MS);
+	mod_timer(&ib_glue_id(ep)->watchdog,
+		  jiffies + msecs_to_jiffies(total_ms + total_ms / 4 + WATCHDOG_SLACK_MS));
+}
+
+static void watchdog_expire(struct timer_list *timer)
+{
+	cma_post_poll(ib_glue_endpoint(container_of(timer, struct ib_glue_id, watchdog)));
+}
+
+/* Call when the id gets its lower id. glue_close() stops the timer. */
+void glue_watchdog_init(struct cma_endpoint *ep)
+{
+	timer_setup(&ib_glue_id(ep)->watchdog, watchdog_expire, 0);
 }
 
 /* Call after sending a request or a reply. */
@@ -35,10 +47,10 @@ bool glue_watchdog_follow_dreq(struct cma_endpoint *ep)
 {
 	struct ib_cm_id *cm_id = ep->lower;
 
-	if (ep->dreq_timed || READ_ONCE(cm_id->state) != IB_CM_DREQ_SENT)
+	if (ib_glue_id(ep)->dreq_timed || READ_ONCE(cm_id->state) != IB_CM_DREQ_SENT)
 		return false;
 
-	ep->dreq_timed = true;
+	ib_glue_id(ep)->dreq_timed = true;
 	glue_watchdog_start(ep);
 	return true;
 }
@@ -46,14 +58,19 @@ bool glue_watchdog_follow_dreq(struct cma_endpoint *ep)
 /* The peer has asked for more time, and ib_cm has granted it. */
 void glue_watchdog_extend(struct cma_endpoint *ep, u8 service_timeout)
 {
-	WRITE_ONCE(ep->extension_ms, wire_time_ms(service_timeout));
+	WRITE_ONCE(ib_glue_id(ep)->extension_ms, wire_time_ms(service_timeout));
 }
 
-bool glue_is_overdue(struct cma_endpoint *ep, struct rdma_cm_event *event)
+bool glue_watchdog_poll(struct cma_endpoint *ep, struct rdma_cm_event *event)
 {
-	u32 extension_ms = xchg(&ep->extension_ms, 0);
 	struct ib_cm_id *cm_id = ep->lower;
+	u32 extension_ms;
 
+	/* A newer wait may have begun since the timer fired. */
+	if (timer_pending(&ib_glue_id(ep)->watchdog))
+		return false;
+
+	extension_ms = xchg(&ib_glue_id(ep)->extension_ms, 0);
 	switch (READ_ONCE(cm_id->state)) {
 	case IB_CM_MRA_REQ_RCVD:
 	case IB_CM_MRA_REP_RCVD:

@@ -5,7 +5,7 @@
 
 #include "endpoint.h"
 #include "port.h"
-#include "quirks.h"
+#include <hawser/iw_quirks.h>
 
 /* Of several callers only one gets past here; destroy then waits for it. */
 static int iwcm_call_begin(struct iwcm_ep *ep, enum iwcm_phase from,

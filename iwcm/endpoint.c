@@ -6,7 +6,7 @@
 
 #include "endpoint.h"
 #include "port.h"
-#include "quirks.h"
+#include <hawser/iw_quirks.h>
 
 void iwcm_ep_put(struct iwcm_ep *ep)
 {

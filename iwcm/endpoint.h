@@ -14,7 +14,7 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include "scope.h"
+#include <hawser/iwcm.h>
 
 enum iwcm_phase {
 	IWCM_FRESH,

@@ -10,7 +10,7 @@
 
 #include "endpoint.h"
 #include "port.h"
-#include "quirks.h"
+#include <hawser/iw_quirks.h>
 
 static void iwcm_events_queue(struct iwcm_ep *ep, struct workqueue_struct *queue,
 			      struct work_struct *work)

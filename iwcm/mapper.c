@@ -15,7 +15,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include "mapper.h"
-#include "quirks.h"
+#include <hawser/iw_quirks.h>
 
 #define IWCM_MAPPER_SILENCE	(2 * HZ)
 #define IWCM_MAPPER_PATIENCE	(10 * HZ)

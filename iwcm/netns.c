@@ -13,7 +13,7 @@
 #include <linux/sched/task.h>
 
 #include "endpoint.h"
-#include "quirks.h"
+#include <hawser/iw_quirks.h>
 
 struct iwcm_netns_visit {
 	struct nsproxy *home;

@@ -2,5 +2,3 @@
 iw_cm-y += iwcm/module.o iwcm/endpoint.o iwcm/calls.o iwcm/events.o
 iw_cm-y += iwcm/netns.o iwcm/port.o iwcm/qp.o iwcm/reserve.o
 iw_cm-y += iwcm/mapper.o iwcm/mapper_send.o iwcm/mapper_receive.o iwcm/mapper_peers.o
-
-rdma_cm-y += iwcm/transport.o iwcm/transport_events.o

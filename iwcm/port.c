@@ -10,7 +10,7 @@
 
 #include "mapper.h"
 #include "port.h"
-#include "quirks.h"
+#include <hawser/iw_quirks.h>
 
 /* The index of a port's interface, or 0 if it has none in the id's namespace. */
 static int iwcm_port_ifindex(struct iwcm_ep *ep, u32 port)

@@ -65,7 +65,7 @@ static int put_id(struct sk_buff *skb, struct cma_id *id, const struct monitor_r
 	       (cma_has_peer(ep) && monitor_put_addr(skb, HAWSER_A_PEER, cma_dst(ep))) ||
 	       nla_put_u32(skb, HAWSER_A_PORT_SPACE, ep->id.ps) ||
 	       nla_put_u32(skb, HAWSER_A_QP_TYPE, ep->id.qp_type) ||
-	       monitor_put_u32(skb, HAWSER_A_QPN, ep->listing.qpn) ||
+	       monitor_put_u32(skb, HAWSER_A_QPN, ep->restrack.qpn) ||
 	       put_interface(skb, id) || put_port(skb, ep) || put_owner(skb, id, reader) ||
 	       put_option(skb, HAWSER_A_TOS, id, HAWSER_OPT_TOS) ||
 	       put_option(skb, HAWSER_A_WIRE_PORT, id, HAWSER_OPT_WIRE_PORT) ||

@@ -42,7 +42,7 @@ static int route_read_question(struct genl_info *info, struct addr_route *route)
 	}
 
 	route->link.net = genl_info_net(info);
-	route->within = within ? nla_get_u32(within) : 0;
+	route->bound_dev_if = within ? nla_get_u32(within) : 0;
 	return 0;
 }
 

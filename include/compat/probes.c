@@ -115,7 +115,7 @@ void *probe = rdma_restrict_node_type;
 void *probe = rdma_resolve_ib_service;
 #endif
 
-/* The rest are for tests/compat.h. */
+/* The rest are for tests/fixtures/compat.h. */
 
 /* 6.12, 7.3 */
 #ifdef PROBE_LINUX_HEX_H

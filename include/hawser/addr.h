@@ -35,13 +35,13 @@ int addr_link_of_local(const union saddr *addr, int within, struct rdma_dev_addr
  * @src: IP source, or the zero address to have one chosen; the port is left alone
  * @dst: specific IP destination of the same family
  * @link: names the namespace, which the caller pins, and any bound interface
- * @within: the index of an interface or a VRF that must not be left, or 0
+ * @bound_dev_if: the index of an interface or a VRF that must not be left, or 0
  */
 struct addr_route {
 	union saddr src;
 	union saddr dst;
 	struct rdma_dev_addr link;
-	int within;
+	int bound_dev_if;
 };
 
 /*

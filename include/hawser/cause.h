@@ -65,4 +65,18 @@ struct cma_cause {
 #define CMA_CAUSE(name, err, ...) \
 	(&(struct cma_cause){ .reason = HAWSER_REASON_##name, .status = (err), __VA_ARGS__ })
 
+/*
+ * Says why an operation fails, and evaluates to @err. As with extack, the
+ * caller passes @cause down zeroed. The first cause wins, because what fails
+ * while cleaning up would otherwise hide it.
+ */
+#define cma_cause_set(cause, name, err, ...) ({				\
+	struct cma_cause *__cause = (cause);				\
+	int __err = (err);						\
+									\
+	if (!__cause->reason)						\
+		*__cause = *CMA_CAUSE(name, __err, __VA_ARGS__);	\
+	__err;								\
+})
+
 #endif /* HAWSER_CAUSE_H */

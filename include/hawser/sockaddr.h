@@ -141,7 +141,7 @@ static inline void saddr_set_loopback(union saddr *addr)
 }
 
 /* A loopback address names no RDMA port, so it stands for all of them too. */
-static inline bool saddr_is_wildcard(const union saddr *addr)
+static inline bool saddr_is_zero_or_loopback(const union saddr *addr)
 {
 	return saddr_is_zero(addr) || saddr_is_loopback(addr);
 }

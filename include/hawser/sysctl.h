@@ -8,7 +8,7 @@
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
-#define NET_KNOBS_MAX 2
+#define NET_KNOBS_MAX 4
 
 struct net_knob {
 	const char *name;

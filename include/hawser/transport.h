@@ -1,26 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * The boundary between cma/ and a transport. A transport speaks to its lower
- * layer and reports what happened; it never changes an id's state or calls a
- * consumer.
+ * layer (ib_cm or iw_cm) and reports what happened; it never changes an id's
+ * state or calls a consumer. Documentation/transports.rst has the contract.
  */
 #ifndef HAWSER_TRANSPORT_H
 #define HAWSER_TRANSPORT_H
 
-#include <linux/rhashtable-types.h>
+#include <linux/timer.h>
 #include <rdma/rdma_cm_hawser.h>
 
-#include <compat/listed_id.h>
+#include <compat/restrack.h>
 #include <hawser/cause.h>
 
-struct cma_id;
 struct mem_cgroup;
 
-/* What a consumer has set. By the time of a connect, the timeouts are all there. */
+/* What a consumer has set on an id. Both timeouts have a value by the time of a connect. */
 struct cma_options {
-	u32 given;		/* bits of enum hawser_option */
+	u32 given;		/* which have been set: bits of enum hawser_option */
 	u32 backlog;
-	int ifindex;
+	int ifindex;		/* the bound interface or VRF, or 0 */
 	u16 source_port;
 	u16 wire_port;
 	u8 tos;
@@ -28,9 +27,9 @@ struct cma_options {
 	u8 min_rnr_timer;
 	u8 service_level;
 	u8 packet_lifetime;
-	u8 response_order;	/* the timeout is 1 ms shifted left by this */
+	u8 response_order;	/* the response timeout is 1 ms shifted left by this */
 	u8 retries;
-	u8 node_type;		/* of the devices that will do, or 0 for all */
+	u8 node_type;		/* the only kind of device that the id may use, or 0 for any */
 	bool reuseaddr;
 	bool reuseport;
 	bool afonly;
@@ -38,84 +37,44 @@ struct cma_options {
 
 #define cma_given(options, name) (READ_ONCE((options)->given) & BIT(HAWSER_OPT_##name))
 
-/* What the administrator has set for an RDMA port. Use READ_ONCE(). */
+/* What the administrator has set for an RDMA port in configfs. Use READ_ONCE(). */
 struct cma_port_defaults {
 	enum ib_gid_type roce_mode;
 	u8 roce_tos;
 };
 
-/* By which a transport knows a request that this host sent. */
-struct cma_postmark {
-	struct rhash_head node;
-	__be32 comm_id;
-	u32 proof;
-};
-
-#define CMA_FIELDS_SIZE 128
-#define CMA_FIELDS_AT ID_SECOND_GAP(CMA_FIELDS_SIZE, ID_LAYOUT_END)
-#define CMA_PATH_AT ID_FIRST_GAP(sizeof(struct sa_path_rec), ID_LAYOUT_END + CMA_FIELDS_SIZE)
+/* Room for a transport's own state. A timer's size depends on the kernel's configuration. */
+#define CMA_TRANSPORT_PRIVATE_SIZE (sizeof(struct timer_list) + 48)
 
 /**
  * struct cma_endpoint - a transport's view of an id, or of a listen point
- * @id: the public part
- * @listing: what ib_core reads; cma/ keeps it
- * @path: room for the primary path; see cma_set_path()
- * @owner: the id itself; NULL for a listen point
- * @net: never changes
- * @transport: set with @id.device
- * @memcg: pays for the requests of a program's listen point; otherwise NULL
- * @defaults: those of @id.port_num; NULL for a listen point
- * @options: a listen point has those of its first listener
- * @wire_port: the transport's to set: the UDP or TCP source port, if known
- * @ephemeral: nobody asked for this very source port
- * @postmarked: the transport's own
- * @lower: the lower layer's id; on an id, change it with cma_set_lower()
- * @route_query: the transport's own; set while it has a route or a service to finish
- * @postmark: the transport's own
- * @psn: the transport's own
- * @qkey: the transport's own
- * @notifying: the transport's own
- * @extension_ms: the transport's own
- * @most_tries: the transport's own
- * @dreq_timed: the transport's own
+ * @id: the part that the consumer sees
+ * @restrack: what ib_core reads, at the offsets where it expects it; cma/ keeps it
+ * @net: the network namespace; never changes
+ * @transport: set together with @id.device
+ * @defaults: those of the RDMA port @id.port_num; NULL for a listen point
+ * @lower: the lower layer's id; on an id, change it only with cma_set_lower()
+ * @options: a listen point has those of the first id that listened
+ * @wire_port: the UDP or TCP source port of the connection, once the transport has set it
+ * @ephemeral: the source port was picked by cma/, not asked for
+ * @path: storage for the primary path; see cma_set_path()
+ * @priv: the transport's own state, zeroed at first; cma/ never looks inside
  */
 struct cma_endpoint {
 	union {
 		struct rdma_cm_id id;
-		union id_listing listing;
-		struct {
-			/* private: */
-			u8 to_path[CMA_PATH_AT];
-			/* public: */
-			struct sa_path_rec path;
-		};
-		struct {
-			/* private: */
-			u8 to_fields[CMA_FIELDS_AT];
-			/* public: */
-			struct cma_id *owner;
-			struct net *net;
-			const struct cma_transport *transport;
-			struct mem_cgroup *memcg;
-			const struct cma_port_defaults *defaults;
-			struct cma_options options;
-			u16 wire_port;
-			bool ephemeral;
-			bool postmarked;
-			void *lower;
-			void *route_query;
-			struct cma_postmark postmark;
-			u32 psn;
-			u32 qkey;
-			atomic_t notifying;
-			u32 extension_ms;
-			u8 most_tries;
-			bool dreq_timed;
-		};
+		union id_restrack restrack;
 	};
+	struct net *net;
+	const struct cma_transport *transport;
+	const struct cma_port_defaults *defaults;
+	void *lower;
+	struct cma_options options;
+	u16 wire_port;
+	bool ephemeral;
+	struct sa_path_rec path;
+	u8 priv[CMA_TRANSPORT_PRIVATE_SIZE] __aligned(8);
 };
-
-static_assert(offsetofend(struct cma_endpoint, dreq_timed) <= CMA_FIELDS_AT + CMA_FIELDS_SIZE);
 
 static inline struct cma_endpoint *cma_endpoint_of(struct rdma_cm_id *id)
 {
@@ -145,17 +104,18 @@ static inline void cma_set_path(struct cma_endpoint *ep, const struct sa_path_re
 }
 
 /**
- * struct cma_group - a transport's view of a multicast membership
- * @addr: the group, as the consumer named it
+ * struct cma_mcast - a transport's view of a multicast membership
+ * @addr: the multicast address, as the consumer named it
  * @join_state: bits of enum ib_sa_mc_join_states
  * @lower: the transport's own
  */
-struct cma_group {
+struct cma_mcast {
 	union saddr addr;
 	u8 join_state;
 	void *lower;
 };
 
+/* How well an RDMA port suits a destination that has no IP route. */
 enum cma_rank {
 	CMA_RANK_UNFIT,
 	CMA_RANK_FALLBACK,
@@ -164,50 +124,59 @@ enum cma_rank {
 
 /**
  * struct cma_transport - the operations of one transport
- * @name: for the monitor
+ * @name: as the monitor shows it
  * @serves: whether an RDMA port is of this transport
- * @set_defaults: optional; those of a new port, where they are not zero
- * @admits: 0 if ids of this port space and family can use it, else the errno
- * @host_holds_port: optional; whether the host's own stack uses a port, which
- *	an ephemeral port then avoids if it can
- * @rank_port: optional; how well a port reaches a zero address or a GID, neither
- *	of which has an IP route. Unless it cannot, sets the local end of @link
+ * @set_defaults: optional; fills in the defaults of a new RDMA port
+ * @admits: 0 if ids of this port space and family can use the transport, else the errno
+ * @host_holds_port: optional; whether the host's TCP stack uses a port number,
+ *	which an ephemeral port then avoids if it can
+ * @check_source: optional; called as an address is about to be resolved for an
+ *	id that has its device and asked for its source port by number. An errno
+ *	fails rdma_resolve_addr(), and should come with a @cause
+ * @rank_port: optional; how well an RDMA port reaches a zero address or a GID.
+ *	Unless it is unfit, sets the local end of @link
  * @rank_loopback: how well a device carries connections to 127.0.0.1 and ::1
- * @listen: opens a listen point, and sets its @lower. A wildcard does without
- *	the device on -EXDEV, which says that it has nothing to serve there; and
- *	on -EADDRINUSE or -EAFNOSUPPORT if some other device serves it
+ * @listen: opens a listen point, and sets its @lower. @memcg pays for the
+ *	requests of a program, and is otherwise NULL; it outlives the point.
+ *	A wildcard listener does without the device on -EXDEV, which says that
+ *	there is nothing to serve; and on -EADDRINUSE or -EAFNOSUPPORT if some
+ *	other device serves it
  * @close: destroys @lower, which rejects or disconnects as needed, and waits
  *	for its running reports. For ids and for listen points
  * @resolve_route: 0 with the path set; or -EINPROGRESS, and then
  *	cma_post_route() follows. NULL if there are no paths
- * @finish_route: sets the path after cma_post_route(); returns the status
- * @cancel_route: in place of @finish_route or @finish_service; nothing is posted
+ * @finish_route: optional; sets the path after cma_post_route(); returns the status
+ * @cancel_route: optional; withdraws the query of @resolve_route or @find_service,
+ *	if one is out. Nothing is posted afterwards
  * @find_service: optional; -EINPROGRESS, and then cma_post_service() follows
  * @finish_service: the number of records, which the caller frees; or an errno
- * @complete_path: optional; adds to a consumer's path what it cannot know
+ * @complete_path: optional; adds to a consumer's path what the consumer cannot know
  * @tune_path: applies the options to the id's path. NULL if there are no paths
- * @connect: creates the lower id and sends the request. On failure there is no
- *	lower id, and nothing was or will be reported
+ * @connect: creates the lower id and sends the request. It returns within
+ *	cma_connect_time_left(). On failure there is no lower id, and nothing was
+ *	or will be reported
  * @adopt: points the lower id of a request at its new endpoint
  * @accept: answers a request; @param may be NULL. cma/ rejects on failure
  * @confirm: answers a CONNECT_RESPONSE; NULL if that is never reported
  * @reject: refuses a request, or a CONNECT_RESPONSE
  * @disconnect: @ep->lower is NULL if, and only if, @ep is listening
- * @sever: ends an established connection, but leaves the QP to the consumer
- * @notify: optional; may not sleep
- * @is_overdue: for cma_check_later(); if the lower layer still waits for an
- *	answer, gives the event that ends the wait
- * @init_qp_attr: as rdma_init_qp_attr(), before the consumer's options
+ * @kill: ends an established connection for the administrator, and leaves the
+ *	QP to the consumer
+ * @notify: optional; as rdma_notify(). It may not sleep
+ * @poll_event: called after cma_post_poll(); says whether it has filled in an
+ *	event of the connection, which is then delivered as by cma_report()
+ * @init_qp_attr: as rdma_init_qp_attr(), before the consumer's options are applied
  * @read_gids: as rdma_read_gids(), with neither pointer NULL
  * @read_option: the value in force of an option that depends on the transport;
  *	-ENODATA if it knows no better than what was set; or -EOPNOTSUPP
- * @join: starts joining; cma_post_group() follows. NULL without multicast
- * @describe_group: fills in the event for a completed join, or fails
- * @leave: no cma_post_group() follows
- * @explain: the reason for an event's status, if the type alone does not say
- *	it. An operation's errno is presented as a CONNECT_ERROR
- * @explain_unfit: optional; why a port that carries an interface cannot send
- *	from an address on it
+ * @join: starts joining; cma_post_mcast() follows. NULL without multicast
+ * @describe_mcast: fills in the event for a completed join, or fails
+ * @leave: no cma_post_mcast() follows
+ * @explain: the reason for an event's status, or HAWSER_REASON_NONE if the type
+ *	alone says it. The errno of an operation that set no @cause is presented
+ *	as a CONNECT_ERROR
+ * @explain_unfit: optional; why an RDMA port that carries an interface cannot
+ *	send from an address on it
  * @reject_msg: names the status of a REJECTED event
  * @consumer_reject: the status which says that the peer's consumer refused
  * @reject_fails_qp: the QP goes to the error state before a REJECTED event,
@@ -215,11 +184,12 @@ enum cma_rank {
  * @path_has_next_hop: a path records the next hop's link address, and so goes
  *	stale when that changes
  *
- * An operation on an id runs under its state mutex, but for @notify and @close.
- * @connect and @accept also have its handler mutex, and so may drop the state
- * mutex around a downcall that blocks. @listen has neither.
+ * An operation on an id runs under the id's state mutex, but for @notify and
+ * @close. @connect and @accept also hold its handler mutex, and so may drop the
+ * state mutex around a downcall that blocks. @listen holds neither.
  *
- * The QP number and SRQ flag in @param are already those of the id's QP.
+ * An operation that fails may say why in @cause, with cma_cause_set(). The QP
+ * number and SRQ flag in @param are already those of the id's QP.
  */
 struct cma_transport {
 	const char *name;
@@ -228,11 +198,13 @@ struct cma_transport {
 			     struct cma_port_defaults *defaults);
 	int (*admits)(enum rdma_ucm_port_space ps, sa_family_t family);
 	bool (*host_holds_port)(struct net *net, u16 port);
+	int (*check_source)(struct cma_endpoint *ep, struct cma_cause *cause);
 	enum cma_rank (*rank_port)(struct ib_device *device, u32 port,
 				   const union saddr *dst,
 				   struct rdma_dev_addr *link);
 	enum cma_rank (*rank_loopback)(const struct ib_device *device);
-	int (*listen)(struct cma_endpoint *point, int backlog);
+	int (*listen)(struct cma_endpoint *point, int backlog, struct mem_cgroup *memcg,
+		      struct cma_cause *cause);
 	void (*close)(struct cma_endpoint *ep, void *lower);
 
 	int (*resolve_route)(struct cma_endpoint *ep, unsigned long timeout_ms);
@@ -243,20 +215,18 @@ struct cma_transport {
 	int (*complete_path)(struct cma_endpoint *ep, struct sa_path_rec *path);
 	void (*tune_path)(struct cma_endpoint *ep);
 
-	int (*connect)(struct cma_endpoint *ep,
-		       const struct rdma_conn_param *param,
-		       const struct rdma_ucm_ece *ece);
+	int (*connect)(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		       const struct rdma_ucm_ece *ece, struct cma_cause *cause);
 	void (*adopt)(struct cma_endpoint *ep);
-	int (*accept)(struct cma_endpoint *ep,
-		      const struct rdma_conn_param *param,
-		      const struct rdma_ucm_ece *ece);
-	int (*confirm)(struct cma_endpoint *ep);
+	int (*accept)(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		      const struct rdma_ucm_ece *ece, struct cma_cause *cause);
+	int (*confirm)(struct cma_endpoint *ep, struct cma_cause *cause);
 	int (*reject)(struct cma_endpoint *ep, const void *data, u8 len,
 		      u8 reason);
-	int (*disconnect)(struct cma_endpoint *ep);
-	int (*sever)(struct cma_endpoint *ep);
+	int (*disconnect)(struct cma_endpoint *ep, struct cma_cause *cause);
+	int (*kill)(struct cma_endpoint *ep);
 	int (*notify)(struct cma_endpoint *ep, enum ib_event_type event);
-	bool (*is_overdue)(struct cma_endpoint *ep, struct rdma_cm_event *event);
+	bool (*poll_event)(struct cma_endpoint *ep, struct rdma_cm_event *event);
 
 	int (*init_qp_attr)(struct cma_endpoint *ep, struct ib_qp_attr *attr,
 			    int *mask);
@@ -265,10 +235,10 @@ struct cma_transport {
 	int (*read_option)(struct cma_endpoint *ep, enum hawser_option option,
 			   u32 *value);
 
-	int (*join)(struct cma_endpoint *ep, struct cma_group *group);
-	int (*describe_group)(struct cma_endpoint *ep, struct cma_group *group,
+	int (*join)(struct cma_endpoint *ep, struct cma_mcast *mcast);
+	int (*describe_mcast)(struct cma_endpoint *ep, struct cma_mcast *mcast,
 			      struct rdma_ud_param *ud);
-	void (*leave)(struct cma_endpoint *ep, struct cma_group *group);
+	void (*leave)(struct cma_endpoint *ep, struct cma_mcast *mcast);
 
 	enum hawser_reason (*explain)(enum rdma_cm_event_type type, int status);
 	void (*explain_unfit)(const struct cma_port_defaults *defaults, struct cma_cause *cause);
@@ -278,54 +248,30 @@ struct cma_transport {
 	bool path_has_next_hop;
 };
 
+/* Of cma/, only main.c names these. */
 extern const struct cma_transport ib_glue_ib_transport;
 extern const struct cma_transport ib_glue_roce_transport;
-extern const struct cma_transport iwarp_transport;
+extern const struct cma_transport iw_glue_transport;
 
 int ib_glue_init(void);
 void ib_glue_exit(void);
 
-/* Services for use inside an operation. */
-
-/* On clearing, waits until nobody uses the old value; it may then be destroyed. */
-void cma_set_lower(struct cma_endpoint *ep, void *lower);
-
-/* Bracket a blocking downcall in @connect or @accept. */
-void cma_downcall_begin(struct cma_endpoint *ep);
-void cma_downcall_end(struct cma_endpoint *ep);
-
-/* Calls @is_overdue after this time, in place of any earlier wish. */
-void cma_check_later(struct cma_endpoint *ep, unsigned int ms);
-
-/* These move the QP that rdma_create_qp() made, if any. @param may be NULL. */
-int cma_qp_to_rtr(struct cma_endpoint *ep, const struct rdma_conn_param *param);
-int cma_qp_to_rts(struct cma_endpoint *ep, const struct rdma_conn_param *param);
-int cma_qp_to_error(struct cma_endpoint *ep);
-
-/* Whether the id is a program's, whose word for a QP number is not to be taken. */
-bool cma_is_user(const struct cma_endpoint *ep);
-
-/* Whether the id's request is out and unanswered. Needs only RCU. */
-bool cma_is_connecting(const struct cma_endpoint *ep);
-
-/* Whether the consumer believes that its connection is up. */
-bool cma_is_connected(const struct cma_endpoint *ep);
-
-/* Reports that may sleep: they wait for the id's handler, and then run it. */
-
 /**
  * struct cma_request - an incoming request
  * @device: where it arrived
- * @port: its port there, or 0 to take the first that serves @link
- * @service_id: the port space and port that it asks for
+ * @port: its RDMA port there, or 0 to take the first that serves @link
  * @qp_type: for the new id
+ * @service_id: the port space and port that it asks for
  * @target: the address that it asks for; of family AF_IB if it names none
  * @local: the new id's source address
  * @peer: the new id's destination address
- * @own: the address that needs a GID on the port; usually @target
+ * @own: the address that needs a GID on the RDMA port; usually @target
  * @link: the interface, as for addr_port_gid(); the transport pins its namespace
- * @vrf: the index of the interface's VRF, or 0
- * @from_here: it is proven to come from this host and namespace
+ * @vrf: the index of the interface's VRF, or 0; set by cma_request_check()
+ * @is_local: it is proven to come from this host and namespace
+ * @has_gids: it travelled between two GIDs, so an AF_IB listener can take it
+ * @handshake_done: TCP has already reached the peer and heard back, so the
+ *	route back to the peer is not checked
  * @has_timeout: the peer has chosen @response_order for us
  * @response_order: as in struct cma_options
  * @path: optional
@@ -344,7 +290,9 @@ struct cma_request {
 	const union saddr *own;
 	struct rdma_dev_addr link;
 	int vrf;
-	bool from_here;
+	bool is_local;
+	bool has_gids;
+	bool handshake_done;
 	bool has_timeout;
 	u8 response_order;
 	const struct sa_path_rec *path;
@@ -353,62 +301,40 @@ struct cma_request {
 	struct rdma_cm_event event;
 };
 
-/*
- * Records why a request is refused, and returns the status. Without a namespace
- * in its link, that of its device gets the record. Any call below that fails
- * has done this.
- */
+/* What a transport calls. Each has kernel-doc where it is defined. */
+
+/* From inside an operation */
+void cma_set_lower(struct cma_endpoint *ep, void *lower);
+void cma_downcall_begin(struct cma_endpoint *ep);
+void cma_downcall_end(struct cma_endpoint *ep);
+long cma_connect_time_left(struct cma_endpoint *ep);
+int cma_qp_to_rtr(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		  struct cma_cause *cause);
+int cma_qp_to_rts(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+		  struct cma_cause *cause);
+int cma_qp_to_error(struct cma_endpoint *ep, struct cma_cause *cause);
+bool cma_is_user(const struct cma_endpoint *ep);
+bool cma_is_connecting(const struct cma_endpoint *ep);
+bool cma_is_connected(const struct cma_endpoint *ep);
+
+/* For an incoming request, in this order. They may sleep, and record their own failures. */
 int cma_refuse(const struct cma_request *request, struct cma_cause *cause);
-
-/*
- * Checks a request against the routing table of @netdev, on which it came, and
- * sets its VRF. One for a loopback address must be from here instead.
- */
-int cma_request_check(struct cma_request *request, struct net_device *netdev);
-
-/*
- * Finds who listens for a request, and describes them as a listen point; or
- * returns NULL. Release it with cma_listener_put().
- */
-struct cma_endpoint *cma_listener_get(const struct cma_request *request);
-void cma_listener_put(struct cma_endpoint *listener);
-
-/*
- * Whether an id in the request's namespace is connecting to a loopback address,
- * with the request's two ports. If so, gives its source.
- */
 bool cma_find_loopback_caller(const struct cma_request *request, union saddr *source);
-
-/* As cma_refuse(), for a request that has found its listener. */
+int cma_request_check(struct cma_request *request, struct net_device *netdev);
+struct cma_endpoint *cma_listener_get(const struct cma_request *request);
 int cma_listener_refuse(struct cma_endpoint *listener, const struct cma_request *request,
 			struct cma_cause *cause);
+int cma_report_request(struct cma_endpoint *listener, struct cma_request *request);
+void cma_listener_put(struct cma_endpoint *listener);
 
-/*
- * Offers a request to @listener. On 0 the lower id belongs to a new id, and stays
- * valid at least until the transport's callback returns. Otherwise it is
- * unanswered and still the transport's, which refuses it and reports nothing
- * more for it; -ENOMEM asks for the peer to retry.
- */
-int cma_report_request(struct cma_endpoint *listener,
-		       struct cma_request *request);
-
-/*
- * Reports an event of a connection; one that the id's state does not expect is
- * dropped. If the handler ends the id, @close is called later from another
- * thread, so a transport never destroys the lower id of its own accord.
- */
+/* Waits for the id's handler, and then runs it in the calling thread. */
 void cma_report(struct cma_endpoint *ep, struct rdma_cm_event *event);
 
-/* Reports that do not sleep: the handler runs later. */
-
-/*
- * The one event without data that ends a connection or an attempt. Under RCU it
- * may race with the id's destruction, for a callback that @close cannot wait for.
- */
-void cma_post_end(struct cma_endpoint *ep, enum rdma_cm_event_type type,
-		  int status);
+/* These do not sleep and cannot fail: the handler runs later. */
+void cma_post_end(struct cma_endpoint *ep, enum rdma_cm_event_type type, int status);
+void cma_post_poll(struct cma_endpoint *ep);
 void cma_post_route(struct cma_endpoint *ep);
 void cma_post_service(struct cma_endpoint *ep);
-void cma_post_group(struct cma_group *group, int status);
+void cma_post_mcast(struct cma_mcast *mcast, int status);
 
 #endif /* HAWSER_TRANSPORT_H */

@@ -4,7 +4,7 @@
 # The device that $DEVICE names, with the addresses of suite/suite.h. The case
 # that removes the device calls these functions too.
 
-. tests/vhca/fabric.sh
+. tests/fixtures/vhca/fabric.sh
 
 case $DEVICE in
 rxe) TRANSPORT=roce IBDEV=rxe0 NETDEV=net0 ;;

@@ -7,7 +7,7 @@
 # full: debug ours vhca
 
 . tests/guest/lib-addr.sh
-. tests/vhca/fabric.sh
+. tests/fixtures/vhca/fabric.sh
 
 # A daemon's socket is closed by the time that it is a zombie.
 has_ended() { [[ ! -e /proc/$1/fd/3 ]]; }

@@ -6,9 +6,9 @@
 # full: 7.3 ours vhca
 # full: 7.3 stock vhca
 
-. tests/vhca/fabric.sh
+. tests/fixtures/vhca/fabric.sh
 
 setup_device rxe
 trap teardown_fabric EXIT
 setup_fabric
-PYTHONPATH=tests/iwtest /usr/bin/python3 -BS tests/ucma/ib_service.py
+PYTHONPATH=tests/iwarp /usr/bin/python3 -BS tests/ucma/ib_service.py

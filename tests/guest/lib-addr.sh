@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # shellcheck shell=bash disable=SC2034
 #
-# For the addr-* scenarios: numbered kernel ids, by way of tests/addr.
+# For the addr-* scenarios: numbered kernel ids, by way of tests/fixtures/addr.
 
 RESOLVED='address resolved 0'
 NO_DEVICE='address error -19'

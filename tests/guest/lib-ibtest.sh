@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # shellcheck shell=bash disable=SC2034,SC2015,SC2119
 #
-# Drives the kernel consumer in tests/vhca/consumer. Ids live in numbered slots,
+# Drives the kernel consumer in tests/fixtures/vhca/consumer. Ids live in numbered slots,
 # and a listener's request arrives in the slot after it.
 
-. tests/vhca/fabric.sh
+. tests/fixtures/vhca/fabric.sh
 
 PS_SDP=0x1 PS_IPOIB=0x2 PS_TCP=0x106 PS_UDP=0x111 PS_IB=0x13f
 RC=2 UD=4 XRC_INI=9 XRC_TGT=10

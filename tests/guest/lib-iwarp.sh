@@ -3,9 +3,9 @@
 #
 # What the iWARP scenarios share.
 
-# iwarp_cases NAME [ARGUMENT...]: run tests/iwtest/iwarp_NAME.py.
+# iwarp_cases NAME [ARGUMENT...]: run tests/iwarp/iwarp_NAME.py.
 iwarp_cases() {
-	/usr/bin/python3 -BS "tests/iwtest/iwarp_$1.py" "${@:2}"
+	/usr/bin/python3 -BS "tests/iwarp/iwarp_$1.py" "${@:2}"
 }
 
 # iwarp_link N [TYPE [NAMESPACE]]: interface netN as setup_device makes it, which

@@ -5,7 +5,7 @@
 
 . tests/guest/lib-cable.sh
 . tests/guest/lib-iwarp.sh
-. tests/vhca/fabric.sh
+. tests/fixtures/vhca/fabric.sh
 
 cable_siw() {
 	must modprobe -a veth siw
@@ -55,7 +55,7 @@ setup_site() {
 
 # site_cases MODULE...: run the cases in these files. CASES, a word, selects by name.
 site_cases() {
-	DEVICE=$DEVICE CASES=$CASES PYTHONPATH=tests/iwtest:tests/torture \
+	DEVICE=$DEVICE CASES=$CASES PYTHONPATH=tests/iwarp:tests/torture \
 		/usr/bin/python3 -BS tests/options/option_run.py "$@"
 }
 

@@ -89,7 +89,7 @@ end_victims() {
 	VICTIMS=()
 } 2>/dev/null
 
-# Starts tests/why/actor.c, and sets ACTOR_PID.
+# Starts tests/fixtures/actor/actor.c, and sets ACTOR_PID.
 start_actor() { coproc ACTOR { exec actor; }; }
 
 # acts ANSWER LINE

@@ -29,7 +29,7 @@ if [[ $DEVICE == siw ]]; then
 else
 	check "cmtime" cmtime_connects
 fi
-ADDR4=$ADDR4 PYTHONPATH=tests/iwtest /usr/bin/python3 -BS tests/ucma/new_library.py
+ADDR4=$ADDR4 PYTHONPATH=tests/iwarp /usr/bin/python3 -BS tests/ucma/new_library.py
 
 [[ $DEVICE == rxe ]] || exit 0
 must wait_for no_ids

@@ -6,7 +6,7 @@
 #
 # runs: distro ours vhca rxe
 
-. tests/vhca/fabric.sh
+. tests/fixtures/vhca/fabric.sh
 . tests/guest/lib-cable.sh
 . tests/guest/lib-samples.sh
 

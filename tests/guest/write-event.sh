@@ -7,4 +7,4 @@
 # runs: debug ours none
 # full: 7.3 stock none
 
-PYTHONPATH=tests/iwtest /usr/bin/python3 -BS tests/ucma/write_event.py
+PYTHONPATH=tests/iwarp /usr/bin/python3 -BS tests/ucma/write_event.py

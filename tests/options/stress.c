@@ -16,7 +16,7 @@
 
 #include <rdma/hawser_option.h>
 
-#include "../differential/puppet/abi.h"
+#include "../fixtures/puppet/abi.h"
 #include "../ucma/common.h"
 
 #define PORT		7600

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-CLIENT := ../differential/client
+CLIENT := ../fixtures/client
 CFLAGS := -O2 -g -Wall -Wextra -Werror -D_GNU_SOURCE -pthread -I$(CLIENT) -I../../include/uapi
 SHARED := $(CLIENT)/ucm.c $(CLIENT)/ucm.h ../ucma/common.h
 

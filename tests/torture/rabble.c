@@ -12,7 +12,7 @@
 
 #include <rdma/hawser_option.h>
 
-#include "../differential/puppet/abi.h"
+#include "../fixtures/puppet/abi.h"
 #include "crowd.h"
 #include "kernel/abi.h"
 

@@ -209,6 +209,14 @@ static const struct {
 		"<{device}|The device> did not send a management packet for {peer}.",
 		"if others on that port fail too, reset the device; delete an rxe link and add it again.",
 	},
+	[HAWSER_REASON_WRONG_PARTITION] = {
+		"A request from {peer} names one partition, but its packet travelled in another.",
+		"if the sender's adapter cannot choose the P_Key of a management packet, run: echo N | sudo tee /sys/module/rdma_cm/parameters/check_partition",
+	},
+	[HAWSER_REASON_CGROUP_FULL] = {
+		"A request from {peer} was turned away, because the listener's memory cgroup is nearly full.",
+		"raise memory.max or memory.high of the listener's cgroup, or have the program use less.",
+	},
 };
 
 static void explain_part(json_object *failure, const char *key, const char *template)

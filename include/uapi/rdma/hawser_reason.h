@@ -66,7 +66,10 @@
 	R(USER_LIMIT, "user-limit")		/* DETAIL: its name, LIMIT */	\
 	R(QP_UNAVAILABLE, "qp-unavailable")					\
 	/* Connecting or disconnecting */					\
-	R(PORT_NOT_SENDING, "port-not-sending")
+	R(PORT_NOT_SENDING, "port-not-sending")					\
+	/* Refusing a request */						\
+	R(WRONG_PARTITION, "wrong-partition")	/* VALUE: named, LIMIT: sent */	\
+	R(CGROUP_FULL, "cgroup-full")
 
 #define HAWSER_REASON_ENUMERATOR(id, name) HAWSER_REASON_##id,
 

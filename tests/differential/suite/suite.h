@@ -13,8 +13,8 @@
 #include <stdnoreturn.h>
 #include <string.h>
 
-#include "../client/ucm.h"
-#include "../puppet/abi.h"
+#include "../../fixtures/client/ucm.h"
+#include "../../fixtures/puppet/abi.h"
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define END(array) ((&(array))[1])

@@ -32,7 +32,7 @@ static bool takes(const struct cma_claim *listener, const struct ib_device *devi
 		.device = (struct ib_device *)device,
 		.target = *target,
 		.link.bound_dev_if = ifindex,
-		.from_here = true,
+		.is_local = true,
 	};
 
 	return !cma_claim_refusal(listener, &request);

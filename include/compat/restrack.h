@@ -3,8 +3,8 @@
  * ib_core answers "rdma resource show cm_id" by reading at fixed distances from
  * an id's resource entry. The distances are probed from the target's ib_core.
  */
-#ifndef HAWSER_COMPAT_LISTED_ID_H
-#define HAWSER_COMPAT_LISTED_ID_H
+#ifndef HAWSER_COMPAT_RESTRACK_H
+#define HAWSER_COMPAT_RESTRACK_H
 
 #include <linux/build_bug.h>
 #include <rdma/rdma_cm.h>
@@ -25,10 +25,10 @@ static_assert(sizeof(struct rdma_restrack_entry) == ID_LAYOUT_ENTRY_SIZE);
 #endif
 
 /* Overlays a struct rdma_cm_id, and continues past its end. */
-union id_listing {
+union id_restrack {
 	struct {
-		u8 to_phase[ID_LAYOUT_PHASE];
-		u32 phase;
+		u8 to_state[ID_LAYOUT_PHASE];
+		u32 state;
 	};
 	struct {
 		u8 to_qpn[ID_LAYOUT_QPN];
@@ -40,19 +40,6 @@ union id_listing {
 	};
 };
 
-/*
- * ib_core reads nothing in the two gaps between those fields, so we keep things
- * there. These give the offset for @size bytes, or @otherwise if they do not fit.
- */
-#define ID_LAYOUT_END sizeof(union id_listing)
-#define ID_GAP(start, end, size, otherwise)					\
-	(ID_LAYOUT_PHASE < ID_LAYOUT_QPN && ID_LAYOUT_QPN < ID_LAYOUT_ENTRY &&	\
-	 ALIGN(start, 8) + (size) <= (end) ? ALIGN(start, 8) : (otherwise))
-#define ID_FIRST_GAP(size, otherwise) \
-	ID_GAP(sizeof(struct rdma_cm_id), ID_LAYOUT_PHASE, size, otherwise)
-#define ID_SECOND_GAP(size, otherwise) \
-	ID_GAP(ID_LAYOUT_PHASE + sizeof(u32), ID_LAYOUT_QPN, size, otherwise)
-
 /* ib_core exports these, but declares them only in a private header. */
 void rdma_restrack_new(struct rdma_restrack_entry *res,
 		       enum rdma_restrack_type type);
@@ -61,4 +48,4 @@ void rdma_restrack_parent_name(struct rdma_restrack_entry *dst,
 void rdma_restrack_add(struct rdma_restrack_entry *res);
 void rdma_restrack_del(struct rdma_restrack_entry *res);
 
-#endif /* HAWSER_COMPAT_LISTED_ID_H */
+#endif /* HAWSER_COMPAT_RESTRACK_H */

@@ -6,8 +6,8 @@
 
 #include <hawser/addr.h>
 
-#include "quirks.h"
-#include "transport.h"
+#include <hawser/iw_quirks.h>
+#include "glue.h"
 
 static int iwarp_admits(enum rdma_ucm_port_space ps, sa_family_t family)
 {
@@ -39,12 +39,13 @@ static enum cma_rank iwarp_rank_loopback(const struct ib_device *device)
 	return iwcm_can_loop_back(device) ? CMA_RANK_FALLBACK : CMA_RANK_UNFIT;
 }
 
-static struct iw_cm_id *iwarp_create(struct cma_endpoint *ep, bool connecting)
+static struct iw_cm_id *iwarp_create(struct cma_endpoint *ep, bool connecting,
+				     struct mem_cgroup *memcg)
 {
 	const struct iwcm_scope scope = {
 		.net = ep->net,
-		.memcg = ep->memcg,
-		.ifindex = saddr_is_wildcard(cma_src(ep)) ? 0 : cma_link(ep)->bound_dev_if,
+		.memcg = memcg,
+		.ifindex = saddr_is_zero_or_loopback(cma_src(ep)) ? 0 : cma_link(ep)->bound_dev_if,
 		.any_port = ep->ephemeral,
 		.connecting = connecting,
 		.for_user = connecting && cma_is_user(ep),
@@ -67,7 +68,7 @@ struct iw_cm_id *rdma_iw_cm_id(struct rdma_cm_id *id)
 {
 	struct cma_endpoint *ep = cma_endpoint_of(id);
 
-	return READ_ONCE(ep->transport) == &iwarp_transport ? READ_ONCE(ep->lower) : NULL;
+	return READ_ONCE(ep->transport) == &iw_glue_transport ? READ_ONCE(ep->lower) : NULL;
 }
 EXPORT_SYMBOL(rdma_iw_cm_id);
 
@@ -91,17 +92,18 @@ static bool iwarp_serves_wildcard(struct cma_endpoint *point)
 	return false;
 }
 
-static int iwarp_listen(struct cma_endpoint *point, int backlog)
+static int iwarp_listen(struct cma_endpoint *point, int backlog, struct mem_cgroup *memcg,
+			struct cma_cause *cause)
 {
 	struct iw_cm_id *id;
 	int err;
 
-	if (saddr_is_wildcard(cma_src(point)) && !iwarp_serves_wildcard(point))
+	if (saddr_is_zero_or_loopback(cma_src(point)) && !iwarp_serves_wildcard(point))
 		return -EXDEV;
 	if (point->id.qp_type == IB_QPT_UD)
 		return -EOPNOTSUPP;
 
-	id = iwarp_create(point, false);
+	id = iwarp_create(point, false, memcg);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	id->afonly = point->options.afonly;
@@ -121,7 +123,8 @@ static void iwarp_close(struct cma_endpoint *ep, void *lower)
 
 /* Connect or accept, either of which may block for seconds. */
 static int iwarp_set_up(struct cma_endpoint *ep, const struct rdma_conn_param *param,
-			int (*call)(struct iw_cm_id *id, struct iw_cm_conn_param *param))
+			int (*call)(struct iw_cm_id *id, struct iw_cm_conn_param *param),
+			struct cma_cause *cause)
 {
 	struct iw_cm_conn_param iw_param = {
 		.qpn = param->qp_num,
@@ -135,7 +138,7 @@ static int iwarp_set_up(struct cma_endpoint *ep, const struct rdma_conn_param *p
 
 	if (iw_param.private_data_len > iwcm_quirk_max_data(ep->id.device))
 		return -EINVAL;
-	err = cma_qp_to_rtr(ep, param);
+	err = cma_qp_to_rtr(ep, param, cause);
 	if (err)
 		return err;
 
@@ -146,7 +149,7 @@ static int iwarp_set_up(struct cma_endpoint *ep, const struct rdma_conn_param *p
 }
 
 static int iwarp_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
-			 const struct rdma_ucm_ece *ece)
+			 const struct rdma_ucm_ece *ece, struct cma_cause *cause)
 {
 	struct iw_cm_id *id;
 	int err;
@@ -154,12 +157,12 @@ static int iwarp_connect(struct cma_endpoint *ep, const struct rdma_conn_param *
 	if (ep->id.qp_type == IB_QPT_UD)
 		return -EOPNOTSUPP;
 
-	id = iwarp_create(ep, true);
+	id = iwarp_create(ep, true, NULL);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
 	cma_set_lower(ep, id);
-	err = iwarp_set_up(ep, param, iw_cm_connect);
+	err = iwarp_set_up(ep, param, iw_cm_connect, cause);
 	if (err) {
 		cma_set_lower(ep, NULL);
 		iw_destroy_cm_id(id);
@@ -178,9 +181,9 @@ static void iwarp_adopt(struct cma_endpoint *ep)
 }
 
 static int iwarp_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
-			const struct rdma_ucm_ece *ece)
+			const struct rdma_ucm_ece *ece, struct cma_cause *cause)
 {
-	return param ? iwarp_set_up(ep, param, iw_cm_accept) : -EINVAL;
+	return param ? iwarp_set_up(ep, param, iw_cm_accept, cause) : -EINVAL;
 }
 
 static int iwarp_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason)
@@ -190,7 +193,7 @@ static int iwarp_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 re
 	return iw_cm_reject(ep->lower, data, len);
 }
 
-static int iwarp_disconnect(struct cma_endpoint *ep)
+static int iwarp_disconnect(struct cma_endpoint *ep, struct cma_cause *cause)
 {
 	return ep->lower ? iw_cm_disconnect(ep->lower, 0) : -EINVAL;
 }
@@ -241,7 +244,7 @@ static int iwarp_read_option(struct cma_endpoint *ep, enum hawser_option option,
 	}
 }
 
-const struct cma_transport iwarp_transport = {
+const struct cma_transport iw_glue_transport = {
 	.name = "iwarp",
 	.serves = rdma_cap_iw_cm,
 	.admits = iwarp_admits,
@@ -254,7 +257,7 @@ const struct cma_transport iwarp_transport = {
 	.accept = iwarp_accept,
 	.reject = iwarp_reject,
 	.disconnect = iwarp_disconnect,
-	.sever = iwarp_sever,
+	.kill = iwarp_sever,
 	.init_qp_attr = iwarp_init_qp_attr,
 	.read_gids = iwarp_read_gids,
 	.read_option = iwarp_read_option,

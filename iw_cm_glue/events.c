@@ -5,7 +5,7 @@
 
 #include <hawser/addr.h>
 
-#include "transport.h"
+#include "glue.h"
 
 static void iwarp_describe(struct rdma_conn_param *param, const struct iw_cm_event *event)
 {
@@ -119,7 +119,7 @@ static int iwarp_check_request(struct cma_endpoint *point, struct iw_cm_event *e
 
 	if (iwcm_can_loop_back(request->device))
 		iwarp_restore_loopback(request);
-	request->from_here = iwarp_is_from_here(request);
+	request->is_local = iwarp_is_from_here(request);
 
 	if (!iwarp_find_link(point, request))
 		netdev = dev_get_by_index(request->link.net, request->link.bound_dev_if);

@@ -5,7 +5,7 @@
 
 #include <hawser/transport.h>
 
-#include "scope.h"
+#include <hawser/iwcm.h>
 
 /* The context of @id is its endpoint or, for a new request, the listen point. */
 int iwarp_handle_event(struct iw_cm_id *id, struct iw_cm_event *event);
