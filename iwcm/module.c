@@ -9,7 +9,7 @@
 #include "port.h"
 
 struct workqueue_struct *iwcm_deliver_queue;
-struct workqueue_struct *iwcm_chore_queue;
+struct workqueue_struct *iwcm_deferred_queue;
 
 static const struct net_knob iwcm_backlog_knob = {
 	.name = "default_backlog", .initial = 256, .min = 1, .max = INT_MAX, .host_caps = true,
@@ -46,17 +46,17 @@ static int __init iwcm_module_init(void)
 
 	/*
 	 * Storage reconnects through these when memory is short. A handler may
-	 * wait for a chore, so each needs a rescuer of its own.
+	 * wait for deferred work, so each needs a rescuer of its own.
 	 */
 	iwcm_deliver_queue = alloc_workqueue("iw_cm", flags, WQ_MAX_ACTIVE);
 	if (!iwcm_deliver_queue)
 		return err;
-	iwcm_chore_queue = alloc_workqueue("iw_cm_chores", flags, WQ_MAX_ACTIVE);
-	if (!iwcm_chore_queue)
+	iwcm_deferred_queue = alloc_workqueue("iw_cm_deferred", flags, WQ_MAX_ACTIVE);
+	if (!iwcm_deferred_queue)
 		goto free_deliver_queue;
 	err = iwcm_reserve_init();
 	if (err)
-		goto free_chore_queue;
+		goto free_deferred_queue;
 	err = iwcm_qp_init();
 	if (err)
 		goto exit_reserve;
@@ -75,8 +75,8 @@ exit_qp:
 	iwcm_qp_exit();
 exit_reserve:
 	iwcm_reserve_exit();
-free_chore_queue:
-	destroy_workqueue(iwcm_chore_queue);
+free_deferred_queue:
+	destroy_workqueue(iwcm_deferred_queue);
 free_deliver_queue:
 	destroy_workqueue(iwcm_deliver_queue);
 	return err;
@@ -87,7 +87,7 @@ static void __exit iwcm_module_exit(void)
 	iwcm_receive_exit();
 	unregister_pernet_subsys(&iwcm_net_ops);
 	destroy_workqueue(iwcm_deliver_queue);
-	destroy_workqueue(iwcm_chore_queue);
+	destroy_workqueue(iwcm_deferred_queue);
 	iwcm_mapper_exit();
 	iwcm_peers_exit();
 	iwcm_qp_exit();

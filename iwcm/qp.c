@@ -9,7 +9,7 @@
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
-#include "endpoint.h"
+#include "id.h"
 
 /* Never read without a bucket's lock, so an id needs no grace period. */
 static const struct rhashtable_params iwcm_holds_params = {
@@ -29,18 +29,18 @@ static bool iwcm_qp_is_callers(const struct rdma_restrack_entry *entry)
 		uid_eq(task_cred_xxx(entry->task, euid), current_euid()));
 }
 
-static bool iwcm_qp_may_name_any(const struct iwcm_ep *ep)
+static bool iwcm_qp_may_name_any(const struct iwcm_id *iwid)
 {
-	return !ep->scope.for_user || capable(CAP_NET_ADMIN);
+	return !iwid->scope.for_user || capable(CAP_NET_ADMIN);
 }
 
 /*
  * iw_get_qp() takes no reference, but a destroy waits for the resource entry.
  * NULL if the QP has none. One that is found may be of the number's last QP.
  */
-static struct ib_qp *iwcm_qp_get_tracked(struct iwcm_ep *ep, u32 qpn)
+static struct ib_qp *iwcm_qp_get_tracked(struct iwcm_id *iwid, u32 qpn)
 {
-	struct ib_device *device = ep->id.device;
+	struct ib_device *device = iwid->id.device;
 	struct rdma_restrack_entry *entry;
 	struct ib_qp *qp;
 
@@ -48,7 +48,7 @@ static struct ib_qp *iwcm_qp_get_tracked(struct iwcm_ep *ep, u32 qpn)
 	if (IS_ERR(entry))
 		return NULL;
 	qp = container_of(entry, struct ib_qp, res);
-	if (!iwcm_qp_is_callers(entry) && !iwcm_qp_may_name_any(ep))
+	if (!iwcm_qp_is_callers(entry) && !iwcm_qp_may_name_any(iwid))
 		qp = ERR_PTR(-EBUSY);
 	else if (device->ops.iw_get_qp(device, qpn) != qp)
 		qp = NULL;
@@ -62,13 +62,13 @@ static struct ib_qp *iwcm_qp_get_tracked(struct iwcm_ep *ep, u32 qpn)
  * ib_core gives a QP no entry if it took over its number from one that was
  * still being destroyed. Only the caller can then keep it from being freed.
  */
-static struct ib_qp *iwcm_qp_get_untracked(struct iwcm_ep *ep, u32 qpn)
+static struct ib_qp *iwcm_qp_get_untracked(struct iwcm_id *iwid, u32 qpn)
 {
-	struct ib_device *device = ep->id.device;
+	struct ib_device *device = iwid->id.device;
 	struct ib_qp *qp;
 	u8 had_entry;
 
-	if (!iwcm_qp_may_name_any(ep))
+	if (!iwcm_qp_may_name_any(iwid))
 		return ERR_PTR(-EINVAL);
 
 	/* A QP that has lost its entry is on its way out, or already freed. */
@@ -81,26 +81,26 @@ static struct ib_qp *iwcm_qp_get_untracked(struct iwcm_ep *ep, u32 qpn)
 }
 
 /* For the running call. -EBUSY if the QP is another user's, or another id's. */
-int iwcm_qp_hold(struct iwcm_ep *ep, u32 qpn)
+int iwcm_qp_hold(struct iwcm_id *iwid, u32 qpn)
 {
-	struct ib_qp *qp = iwcm_qp_get_tracked(ep, qpn) ?: iwcm_qp_get_untracked(ep, qpn);
+	struct ib_qp *qp = iwcm_qp_get_tracked(iwid, qpn) ?: iwcm_qp_get_untracked(iwid, qpn);
 	int err;
 
 	if (IS_ERR(qp))
 		return PTR_ERR(qp);
-	ep->hold.qp = qp;
-	err = rhashtable_lookup_insert_fast(&iwcm_holds, &ep->hold.node, iwcm_holds_params);
+	iwid->hold.qp = qp;
+	err = rhashtable_lookup_insert_fast(&iwcm_holds, &iwid->hold.node, iwcm_holds_params);
 	if (!err)
 		return 0;
 	qp->device->ops.iw_rem_ref(qp);
 	return err == -EEXIST ? -EBUSY : -ENOMEM;
 }
 
-void iwcm_qp_release(struct iwcm_ep *ep)
+void iwcm_qp_release(struct iwcm_id *iwid)
 {
-	struct ib_qp *qp = ep->hold.qp;
+	struct ib_qp *qp = iwid->hold.qp;
 
-	rhashtable_remove_fast(&iwcm_holds, &ep->hold.node, iwcm_holds_params);
+	rhashtable_remove_fast(&iwcm_holds, &iwid->hold.node, iwcm_holds_params);
 	qp->device->ops.iw_rem_ref(qp);
 }
 
