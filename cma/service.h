@@ -7,7 +7,7 @@
 
 #include "id.h"
 
-#ifdef HAVE_IB_SERVICE
+#if COMPAT_HAS_IB_SERVICE
 bool cma_service_open_mail(struct cma_id *id, struct rdma_cm_event *event);
 
 static inline void cma_service_forget(struct cma_id *id)
