@@ -45,8 +45,6 @@ static inline void rdma_set_service_recs(struct rdma_route *route, struct sa_ser
 #define RDMA_USER_CM_QUERY_IB_SERVICE		3
 #define RDMA_USER_CM_IB_SERVICE_FLAG_ID		BIT(0)
 #define RDMA_USER_CM_IB_SERVICE_FLAG_NAME	BIT(1)
-#define IB_SA_SERVICE_REC_SERVICE_ID		IB_SA_COMP_MASK(0)
-#define IB_SA_SERVICE_REC_SERVICE_NAME		IB_SA_COMP_MASK(6)
 
 struct sa_service_rec {
 	__be64 id;
