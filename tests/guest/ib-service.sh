@@ -6,9 +6,10 @@
 # full: 7.3 ours vhca
 # full: 7.3 stock vhca
 
+. tests/guest/lib-cases.sh
 . tests/fixtures/vhca/fabric.sh
 
 setup_device rxe
 trap teardown_fabric EXIT
 setup_fabric
-PYTHONPATH=tests/iwarp /usr/bin/python3 -BS tests/ucma/ib_service.py
+run_cases tests/ucma/ib_service.py

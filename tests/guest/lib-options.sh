@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # shellcheck shell=bash
 #
-# The network that tests/options/option_site.py describes.
+# The network that tests/lib/network.py describes.
 
 . tests/guest/lib-cable.sh
+. tests/guest/lib-cases.sh
 . tests/guest/lib-iwarp.sh
 . tests/fixtures/vhca/fabric.sh
 
@@ -52,12 +53,3 @@ setup_site() {
 		address add 198.51.100.1/24 dev plain
 	EOF
 }
-
-# site_cases MODULE...: run the cases in these files. CASES, a word, selects by name.
-site_cases() {
-	DEVICE=$DEVICE CASES=$CASES PYTHONPATH=tests/iwarp:tests/torture \
-		/usr/bin/python3 -BS tests/options/option_run.py "$@"
-}
-
-# option_cases ITEM...: those of tests/options/option_ITEM.py.
-option_cases() { site_cases "${@/#/option_}"; }

@@ -10,5 +10,5 @@
 . tests/guest/lib-options.sh
 
 setup_site
-# shellcheck disable=SC2086
-option_cases ${ITEMS:-source ports values timeouts backlog groups dial loopback containers samples interface}
+run_cases tests/options/option_{source,ports,values,timeouts,backlog,groups}.py \
+	tests/options/option_{dial,loopback,containers,samples,interface}.py

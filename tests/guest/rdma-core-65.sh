@@ -14,6 +14,7 @@ fi
 PATH=$CONDA/bin:$PATH
 check_eq "rping is that release's" "$CONDA/bin/rping" "$(command -v rping)"
 
+. tests/guest/lib-cases.sh
 . tests/guest/librdmacm.sh
 
 # Its two ends meet over TCP, and then connect with QPs and without.
@@ -29,7 +30,7 @@ if [[ $DEVICE == siw ]]; then
 else
 	check "cmtime" cmtime_connects
 fi
-ADDR4=$ADDR4 PYTHONPATH=tests/iwarp /usr/bin/python3 -BS tests/ucma/new_library.py
+ADDR4=$ADDR4 run_cases tests/ucma/new_library.py
 
 [[ $DEVICE == rxe ]] || exit 0
 must wait_for no_ids

@@ -20,7 +20,7 @@ on_rxe() {
 		neighbour add 10.77.0.9 lladdr 02:00:00:00:00:09 dev inner
 	EOF
 	must wait_for has_gid rxe0 ffff:0a4d:0005
-	site_cases torture_containers
+	run_cases tests/torture/torture_containers.py
 	must ip netns delete box
 }
 
@@ -42,7 +42,7 @@ give_far_its_device() {
 on_vhca() {
 	setup_fabric
 	[[ $MODE == shared ]] || give_far_its_device
-	site_cases torture_containers
+	run_cases tests/torture/torture_containers.py
 	teardown_fabric
 }
 

@@ -15,16 +15,16 @@ setup_site
 mark
 case $DEVICE in
 rxe)
-	CASES=memberships must site_cases torture_limits
+	CASES=memberships must run_cases tests/torture/torture_limits.py
 	explains "a user has too many memberships" user-limit \
 		"(EDQUOT) *max_user_memberships, which is 2." join-failed
 	;;
 siw)
-	CASES="one connection (user)" must site_cases torture_guards
+	CASES="one connection (user)" must run_cases tests/torture/torture_guards.py
 	explains "a QP is in use" qp-unavailable "(EBUSY) *serves another connection."
 	check "an ordinary user connects QPs of its own" pair 7174 \
 		"${AS_NOBODY[@]}" rping -s -a 10.77.0.1 -C 1 -- \
 		"${AS_NOBODY[@]}" rping -c -a 10.77.0.1 -C 1
 	;;
 esac
-site_cases torture_limits
+run_cases tests/torture/torture_limits.py

@@ -9,10 +9,7 @@
 
 . tests/guest/lib-options.sh
 
-starve() {
-	DEVICE=$DEVICE CASES=$CASES PYTHONPATH=tests/iwarp:tests/options \
-		/usr/bin/python3 -BS tests/torture/torture_memory.py "$1" || fail "$1 ended badly"
-}
+starve() { run_python tests/torture/torture_memory.py "$1" || fail "$1 ended badly"; }
 
 starve load
 load_cm

@@ -9,4 +9,4 @@
 . tests/guest/lib-options.sh
 
 setup_site
-site_cases torture_network torture_guards
+run_cases tests/torture/torture_network.py tests/torture/torture_guards.py

@@ -7,4 +7,6 @@
 # runs: debug ours none
 # full: 7.3 stock none
 
-PYTHONPATH=tests/iwarp /usr/bin/python3 -BS tests/ucma/write_event.py
+. tests/guest/lib-cases.sh
+
+run_cases tests/ucma/write_event.py

@@ -3,8 +3,8 @@
 
 import errno
 
-from iwarp_support import equal, eventually, setting
-from option_id import (
+from cases import ALL, IB_CM, case
+from cm_id import (
     BACKLOG,
     IWARP,
     PACKET_LIFETIME,
@@ -19,19 +19,9 @@ from option_id import (
     Id,
     KernelId,
 )
-from option_site import (
-    ALL,
-    EAGER,
-    IB_CM,
-    REFUSED,
-    call,
-    case,
-    far,
-    finish,
-    listener_at,
-    new_place,
-)
-from option_wire import MAD_HEADER, MRA, REJ, REQ, Wire
+from network import EAGER, REFUSED, call, far, finish, listener_at, new_place
+from support import equal, eventually, setting
+from wire import MAD_HEADER, MRA, REJ, REQ, Wire
 
 MAX_BACKLOG = "/proc/sys/net/rdma_ucm/max_backlog"
 CONNECT_REQUEST, RETURN = 4, 1

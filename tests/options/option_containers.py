@@ -3,23 +3,24 @@
 
 import os
 
-from iwarp_support import CLONE_NEWNET, cleanup, equal, libc, read, setting, write
-from option_id import BACKLOG, RESPONSE_TIMEOUT_MS, RETRIES, Id
-from option_site import (
-    ALL,
-    FAR,
-    NEAR,
+from cases import ALL, case
+from cm_id import BACKLOG, RESPONSE_TIMEOUT_MS, RETRIES, Id
+from network import FAR, NEAR, REFUSED, far, near
+from support import (
+    CLONE_NEWNET,
+    CLONE_NEWUSER,
     NOBODY,
-    REFUSED,
-    case,
     child,
+    cleanup,
+    equal,
     fails,
-    far,
     in_child,
-    near,
+    libc,
+    read,
+    setting,
+    write,
 )
 
-CLONE_NEWUSER = 0x10000000
 UNPRIVILEGED = "/proc/sys/net/ipv4/ip_unprivileged_port_start"
 SYSCTLS = {f"/proc/sys/net/{name}": value for name, value in (
     ("rdma_cm/response_timeout_ms", 4096), ("rdma_cm/retries", 15),

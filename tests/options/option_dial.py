@@ -3,27 +3,22 @@
 
 import errno
 
-from iwarp_support import equal, eventually, read
-from option_id import IWARP, REASON, Id, KernelId
-from option_site import (
+from cases import ALL, case
+from cm_id import IWARP, REASON, Id, KernelId
+from network import (
     ABSENT,
-    ALL,
     FAR,
     FAR6,
     NEAR,
     PLAIN_PEER,
     REFUSED,
-    SLOWNESS,
     UNROUTED,
-    case,
-    fails,
     far,
     listener_at,
     new_place,
-    ports,
-    shell,
 )
-from option_wire import REJ, REQ, Wire, switch
+from support import SLOWNESS, equal, eventually, fails, ports, read, shell
+from wire import REJ, REQ, Wire, switch
 
 DEADLINE_MS = 1000 * SLOWNESS
 # <rdma/hawser_reason.h>

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Several listeners on one port."""
 
-from iwarp_support import equal, eventually
 from option_backlog import gets_in, overflows
-from option_id import (
+
+from cases import ALL, IB_CM, case
+from cm_id import (
     AFONLY,
     BACKLOG,
     IWARP,
@@ -17,22 +18,8 @@ from option_id import (
     KernelId,
     Options,
 )
-from option_site import (
-    ALL,
-    FAR,
-    IB_CM,
-    NOBODY,
-    REFUSED,
-    call,
-    case,
-    fails,
-    far,
-    finish,
-    in_child,
-    is_refused,
-    listener_at,
-    new_place,
-)
+from network import FAR, REFUSED, call, far, finish, is_refused, listener_at, new_place
+from support import NOBODY, equal, eventually, fails, in_child
 
 XRC_TGT = 10
 

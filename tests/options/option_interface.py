@@ -5,11 +5,11 @@ import functools
 import os
 import socket
 
-from iwarp_support import equal, eventually, read
-from option_id import INTERFACE, PS_IB, RC, RESOLVE, Id, KernelId, Options
-from option_site import (
-    ALL,
-    DEVICE,
+from option_source import ask
+
+from cases import ALL, case
+from cm_id import INTERFACE, PS_IB, RC, RESOLVE, Id, KernelId, Options
+from network import (
     FAR,
     FAR6,
     FAR_LINK,
@@ -18,19 +18,15 @@ from option_site import (
     PLAIN_PEER,
     UNROUTED,
     call,
-    case,
     connection,
-    fails,
     far,
     is_refused,
     listener_at,
     near,
     new_place,
-    ports,
-    shell,
 )
-from option_source import ask
-from option_wire import Wire
+from support import DEVICE, equal, eventually, fails, ports, read, shell
+from wire import Wire
 
 ANY, AF_IB = "0.0.0.0", 27
 

@@ -5,29 +5,24 @@ import os
 import socket
 import struct
 
-from iwarp_support import equal, eventually
-from option_id import PS_IB, PS_TCP, PS_UDP, RC, UD, Id, KernelId
-from option_site import (
-    ALL,
+from cases import ALL, IB_CM, case
+from cm_id import PS_IB, PS_TCP, PS_UDP, RC, UD, Id, KernelId
+from network import (
     FAR,
     FAR6,
     FAR_LINK,
-    IB_CM,
     NEAR,
     NEAR6,
     REFUSED,
     call,
-    case,
     connection,
-    fails,
     far,
     is_refused,
     listener_at,
     new_place,
-    ports,
-    until_the_end,
 )
-from option_wire import MAD_HEADER, REJ, REQ, Wire, send_by_umad, switch
+from support import equal, eventually, fails, ports, until_the_end
+from wire import MAD_HEADER, REJ, REQ, Wire, send_by_umad, switch
 
 LOOPBACK, AF_IB = "127.0.0.1", 27
 # Offsets in a REQ.

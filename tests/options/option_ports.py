@@ -1,26 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The connection manager's source port, and that of the packets."""
 
-from iwarp_support import equal, setting
-from option_id import SOURCE_PORT, WIRE_PORT, Id
-from option_site import (
-    ALL,
-    FAR,
-    IB_CM,
-    NEAR,
-    NOBODY,
-    call,
-    case,
-    connection,
-    fails,
-    finish,
-    hang_up,
-    in_child,
-    listener_at,
-    new_place,
-    ports,
-)
-from option_wire import Wire
+from cases import ALL, IB_CM, case
+from cm_id import SOURCE_PORT, WIRE_PORT, Id
+from network import FAR, NEAR, call, connection, finish, hang_up, listener_at, new_place
+from support import NOBODY, equal, fails, in_child, ports, setting
+from wire import Wire
 
 
 def udp_port(flow_label: int) -> int:

@@ -6,9 +6,10 @@ import errno
 import os
 import re
 
-from iwarp_support import cleanup, equal, kernel_log, libc
-from option_site import ALL, DEVICE, FAR, IB_CM, NEAR, SLOWNESS, case, far, ports, shell
-from option_wire import ROCE_PORT, UD_SEND, Wire
+from cases import ALL, IB_CM, case
+from network import FAR, NEAR, far
+from support import DEVICE, SLOWNESS, cleanup, equal, kernel_log, libc, ports, shell
+from wire import ROCE_PORT, UD_SEND, Wire
 
 FINIT_MODULE = 313
 

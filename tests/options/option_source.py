@@ -5,11 +5,10 @@ import os
 import socket
 import struct
 
-from iwarp_support import equal, pack_address, unpack_address
-from option_id import CREATE_QP, LEVEL_QUERY, QUERY_SOURCE, SOURCE_PORT, Id, KernelId
-from option_site import (
+from cases import ALL, case
+from cm_id import CREATE_QP, LEVEL_QUERY, QUERY_SOURCE, SOURCE_PORT, Id, KernelId
+from network import (
     ABSENT,
-    ALL,
     FAR,
     FAR6,
     NEAR,
@@ -17,13 +16,11 @@ from option_site import (
     NEAR_LINK,
     PLAIN_PEER,
     UNROUTED,
-    case,
     connection,
-    fails,
     listener_at,
     new_place,
-    until_the_end,
 )
+from support import equal, fails, pack_address, unpack_address, until_the_end
 
 SOURCE_SIZE = 288
 

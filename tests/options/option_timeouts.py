@@ -3,10 +3,11 @@
 
 import errno
 
-from iwarp_support import equal, read, setting, write
-from option_id import PACKET_LIFETIME, PS_UDP, RESPONSE_TIMEOUT_MS, RETRIES, UD, Id
-from option_site import IB_CM, call, case, fails, far, finish, listener_at, new_place
-from option_wire import REP, REQ, SIDR_REQ, Wire, decode_request, switch
+from cases import IB_CM, case
+from cm_id import PACKET_LIFETIME, PS_UDP, RESPONSE_TIMEOUT_MS, RETRIES, UD, Id
+from network import call, far, finish, listener_at, new_place
+from support import equal, fails, read, setting, write
+from wire import REP, REQ, SIDR_REQ, Wire, decode_request, switch
 
 TIMEOUT_SYSCTL = "/proc/sys/net/rdma_cm/response_timeout_ms"
 RETRIES_SYSCTL = "/proc/sys/net/rdma_cm/retries"

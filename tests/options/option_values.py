@@ -1,26 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Reading the values in force; ranges, inheritance and last moments."""
 
-import option_id as o
-from iwarp_support import equal, error_of, eventually
-from option_id import IWARP, Id
-from option_site import (
-    ALL,
-    DEVICE,
-    FAR,
-    IB_CM,
-    NEAR,
-    REFUSED,
-    call,
-    case,
-    fails,
-    far,
-    finish,
-    listener_at,
-    new_place,
-    until_the_end,
-)
-from option_wire import REQ, Wire, number
+import cm_id as o
+from cases import ALL, IB_CM, case
+from cm_id import IWARP, Id
+from network import FAR, NEAR, REFUSED, call, far, finish, listener_at, new_place
+from support import DEVICE, equal, error_of, eventually, fails, until_the_end
+from wire import REQ, Wire, number
 
 RANGES = {o.TOS: (0, 255), o.REUSEADDR: (0, 1), o.AFONLY: (0, 1), o.ACK_TIMEOUT: (0, 31),
           o.MIN_RNR_TIMER: (0, 31), o.SOURCE_PORT: (1, 65535), o.WIRE_PORT: (49152, 65535),

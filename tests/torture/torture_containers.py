@@ -3,9 +3,10 @@
 
 import os
 
-from iwarp_support import equal, namespace
-from option_id import RESOLVE, Id
-from option_site import call, case, fails, finish, hang_up, new_place
+from cases import case
+from cm_id import RESOLVE, Id
+from network import call, finish, hang_up, new_place
+from support import equal, fails, namespace
 
 SHARED = os.environ["MODE"] == "shared"
 

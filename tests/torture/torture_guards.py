@@ -7,9 +7,9 @@ import itertools
 import socket
 import struct
 
-import option_id
-from iwarp_support import cleanup, equal, error_of, eventually, tcp_listen
-from option_id import (
+import cm_id
+from cases import ALL, IB_CM, case
+from cm_id import (
     ACCEPT,
     CONNECT,
     CREATE_QP,
@@ -21,22 +21,10 @@ from option_id import (
     Id,
     KernelId,
 )
-from option_site import (
-    ALL,
-    IB_CM,
-    NEAR,
-    NOBODY,
-    call,
-    case,
-    fails,
-    far,
-    finish,
-    in_child,
-    listener_at,
-    new_place,
-)
-from option_wire import MAD_HEADER, REJ, REQ, SIDR_REQ, Wire
+from network import NEAR, call, far, finish, listener_at, new_place
+from support import NOBODY, cleanup, equal, error_of, eventually, fails, in_child, tcp_listen
 from torture_network import is_silent
+from wire import MAD_HEADER, REJ, REQ, SIDR_REQ, Wire
 
 OPTION_IB, IB_PATH, DESTROY_QP, FREE_QP = 1, 1, 34, 43
 # In an ib_path_rec_data.
@@ -44,7 +32,7 @@ DGID, SGID, MTU = slice(16, 32), slice(32, 48), 62
 serials = itertools.count(0x700000)
 
 
-def known_path(place: option_id.Address) -> bytearray:
+def known_path(place: cm_id.Address) -> bytearray:
     return bytearray(Id().resolve(place).option(LEVEL_QUERY, QUERY_PATH, bytes(72)))
 
 
@@ -157,7 +145,7 @@ def connect_with(id: Id, qp_number: int) -> None:
 
 @case("siw")
 def a_program_cannot_connect_another_users_qp() -> None:
-    place, number = new_place(), option_id.qp_number()
+    place, number = new_place(), cm_id.qp_number()
     listener = listener_at(place)
     in_child(lambda: fails("EBUSY", connect_with, Id().resolve(place), number), NOBODY)
     connect_with(Id().resolve(place), number)
@@ -178,7 +166,7 @@ def verbs_qp_number() -> int:
                   if ctypes.string_at(make("ibv_get_device_name", device)) == b"siw0")
     context = make("ibv_open_device", device)
     cq = make("ibv_create_cq", context, 2, None, None, 0).value
-    attributes = struct.pack("8xQQ8x4I4xI8x", cq, cq, 1, 1, 1, 1, option_id.RC)
+    attributes = struct.pack("8xQQ8x4I4xI8x", cq, cq, 1, 1, 1, 1, cm_id.RC)
     qp = make("ibv_create_qp", make("ibv_alloc_pd", context), attributes)
     return int(struct.unpack("52xI", ctypes.string_at(qp, 56))[0])
 
@@ -198,7 +186,7 @@ def a_user_qp_is_open_only_to_processes_of_its_user() -> None:
 
 @case("siw")
 def a_qp_serves_one_connection(kind: type[Id]) -> None:
-    place, number = new_place(), option_id.qp_number()
+    place, number = new_place(), cm_id.qp_number()
     listener, first = listener_at(place), kind().resolve(place)
     connect_with(first, number)
     server = listener.request()
@@ -210,7 +198,7 @@ def a_qp_serves_one_connection(kind: type[Id]) -> None:
 def a_spent_qp_fails_its_next_connect() -> None:
     """And kmemleak judges whether its first connection was freed."""
     inward, outward = new_place(NEAR), new_place()
-    home, away, number = Id().bind(inward).listen(), listener_at(outward), option_id.qp_number()
+    home, away, number = Id().bind(inward).listen(), listener_at(outward), cm_id.qp_number()
     with far():
         call(inward)
     server = home.request()

@@ -8,51 +8,39 @@ import signal
 import struct
 from collections.abc import Iterator
 
-from iwarp_support import (
+from cases import ALL, IB_CM, case
+from cm_id import CREATE, IWARP, PENDING, PS_TCP, PS_UDP, RESOLVE, REUSEPORT, UD, Id
+from network import (
+    EAGER,
+    FAR,
+    NEAR,
+    NEAR_LINK,
+    PLAIN_PEER,
+    call,
+    connection,
+    far,
+    finish,
+    listener_at,
+    new_place,
+)
+from support import (
+    CLONE_NEWUSER,
+    DEVICE,
+    NOBODY,
+    SLOWNESS,
     cleanup,
     equal,
     error_of,
     eventually,
+    fails,
+    in_child,
     libc,
     pack_address,
     read,
     setting,
-    write,
-)
-from option_containers import CLONE_NEWUSER
-from option_id import (
-    CREATE,
-    IWARP,
-    PENDING,
-    PS_TCP,
-    PS_UDP,
-    RESOLVE,
-    REUSEPORT,
-    UD,
-    Id,
-)
-from option_site import (
-    ALL,
-    DEVICE,
-    EAGER,
-    FAR,
-    IB_CM,
-    NEAR,
-    NEAR_LINK,
-    NOBODY,
-    PLAIN_PEER,
-    SLOWNESS,
-    call,
-    case,
-    connection,
-    fails,
-    far,
-    finish,
-    in_child,
-    listener_at,
-    new_place,
     shell,
     until_the_end,
+    write,
 )
 
 JOIN, LEAVE, WRITE_EVENT, USER_EVENT = 16, 17, 24, 18

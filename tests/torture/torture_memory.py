@@ -17,8 +17,10 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-import option_id
-from iwarp_support import (
+import cm_id
+from cm_id import ACCEPT, PS_UDP, REJECT, UD, Event, File, Id, KernelId, lenders
+from network import far, near, new_place
+from support import (
     CLONE_NEWNET,
     PATIENCE,
     cleanup,
@@ -27,11 +29,9 @@ from iwarp_support import (
     libc,
     pack_address,
     read,
+    shell,
     write,
 )
-from option_id import ACCEPT, PS_UDP, REJECT, UD, Event, File, Id, KernelId, lenders
-from option_site import far, near, new_place, shell
-from option_wire import Wire
 from torture_guards import DGID, SGID, alternate_path, captured, known_path, send_anew
 from torture_limits import join
 from torture_sites import (
@@ -45,6 +45,7 @@ from torture_sites import (
     path_of,
     sites,
 )
+from wire import Wire
 
 FAILURES = ("ADDR_ERROR", "ROUTE_ERROR", "CONNECT_ERROR", "UNREACHABLE", "REJECTED",
             "MULTICAST_ERROR")
@@ -92,7 +93,7 @@ def await_request(listener: Id, client: Id) -> Id:
 
 
 def converse(ip: str, kind: type[Id] = Id, refuse: bool = False) -> None:
-    option_id.IWARP = ip == SIW
+    cm_id.IWARP = ip == SIW
     place = new_place(ip)
     with far() if ip == FABRIC else near():
         listener = Id().bind(("0.0.0.0", place[1])).listen()
@@ -128,7 +129,7 @@ def on_the_fabric() -> None:
 
 def absent_neighbour() -> None:
     id = Id()
-    id.tell(option_id.RESOLVE, id.target(("10.88.0.77", 7), 1)).expect("ADDR_ERROR")
+    id.tell(cm_id.RESOLVE, id.target(("10.88.0.77", 7), 1)).expect("ADDR_ERROR")
 
 
 def on_siw() -> None:
@@ -154,9 +155,9 @@ def bad_reply() -> None:
 def datagrams() -> None:
     place = new_place(ROCE)
     listener = Id(ps=PS_UDP, qp_type=UD).bind(place).listen()
-    for answer, outcome in (Id.accept, "ESTABLISHED"), (Id.reject, "UNREACHABLE"):
+    for answer, outcome in ("accept", "ESTABLISHED"), ("reject", "UNREACHABLE"):
         client = Id(ps=PS_UDP, qp_type=UD).resolve(place).connect()
-        answer(await_request(listener, client))
+        getattr(await_request(listener, client), answer)()
         client.expect(outcome)
 
 
@@ -253,7 +254,7 @@ def resolver() -> None:
     daemon.stdout.readline()
     Id().resolve((FABRIC, 7))
     id = Id()
-    id.tell(option_id.RESOLVE, id.target(("10.91.0.1", 7)))
+    id.tell(cm_id.RESOLVE, id.target(("10.91.0.1", 7)))
 
 
 def two_paths() -> None:

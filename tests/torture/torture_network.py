@@ -7,25 +7,22 @@ import itertools
 import os
 from collections.abc import Callable
 
-import option_id
-from iwarp_support import cleanup, equal, error_of, eventually, read
-from option_id import IWARP, PACKET_LIFETIME, PS_UDP, RESPONSE_TIMEOUT_MS, RETRIES, UD, Id, KernelId
-from option_site import (
-    ALL,
+import cm_id
+from cases import ALL, case
+from cm_id import IWARP, PACKET_LIFETIME, PS_UDP, RESPONSE_TIMEOUT_MS, RETRIES, UD, Id, KernelId
+from network import EAGER, connection, far, finish, hang_up, listener_at, new_place
+from support import (
     DEVICE,
-    EAGER,
     SLOWNESS,
-    case,
-    connection,
-    far,
-    finish,
-    hang_up,
-    listener_at,
-    new_place,
+    cleanup,
+    equal,
+    error_of,
+    eventually,
+    read,
     shell,
     until_the_end,
 )
-from option_wire import REJ, REP, REQ, RTU, SWITCHES, switch
+from wire import REJ, REP, REQ, RTU, SWITCHES, switch
 
 MRA, DREQ, DREP = 0x11, 0x15, 0x16
 MESSAGES = {"REQ": REQ, "REP": REP, "RTU": RTU, "DREQ": DREQ, "DREP": DREP}
@@ -60,7 +57,7 @@ def ends_with(id: Id, *names: str) -> None:
     assert event and event.name in names, event
 
 
-def requested(kind: type[Id], options: option_id.Options = EAGER) -> tuple[Id, Id, Id]:
+def requested(kind: type[Id], options: cm_id.Options = EAGER) -> tuple[Id, Id, Id]:
     place = new_place()
     listener = listener_at(place, kind)
     client = kind(options).resolve(place).connect()
@@ -248,12 +245,12 @@ def an_accept_comes_after_the_client_gave_up() -> None:
 
 
 def reuse_qp_number(number: int) -> None:
-    option_id.qp_numbers = itertools.chain([number], option_id.qp_numbers)
+    cm_id.qp_numbers = itertools.chain([number], cm_id.qp_numbers)
 
 
 @case("vhca")
 def a_client_reboots_and_has_the_same_QP_number(kind: type[Id]) -> None:
-    place, number = new_place(), next(option_id.qp_numbers)
+    place, number = new_place(), next(cm_id.qp_numbers)
     listener, client = listener_at(place, kind), Id(BRIEF)
     reuse_qp_number(number)
     server = connection(client, listener, place)
@@ -278,7 +275,7 @@ def a_client_reboots_and_has_the_same_QP_number(kind: type[Id]) -> None:
 @case("vhca")
 def a_server_reboots_and_has_the_same_QP_number(kind: type[Id]) -> None:
     _, old, server = requested(kind, BRIEF)
-    number = next(option_id.qp_numbers)
+    number = next(cm_id.qp_numbers)
     reuse_qp_number(number)
     finish(old, server)
     upset(DREQ, drop=1)
@@ -304,7 +301,7 @@ def batch(commands: str, undo: str) -> None:
     until_the_end(f"ip -batch - <<END\n{commands}\nEND", f"ip -batch - <<END\n{undo}\nEND")
 
 
-def place_on_a_bond() -> option_id.Address:
+def place_on_a_bond() -> cm_id.Address:
     shell("modprobe bonding max_bonds=0")
     batch("""link add bond type bond mode active-backup fail_over_mac active miimon 100
              link add leg1 master bond type dummy
@@ -340,7 +337,7 @@ def a_failover_is_news_only_to_ids_that_can_use_it() -> None:
 
 @case("rxe")
 def a_stale_connection_ends_though_its_GID_has_gone() -> None:
-    place, number = place_on_a_bond(), next(option_id.qp_numbers)
+    place, number = place_on_a_bond(), next(cm_id.qp_numbers)
     listener, client = listener_at(place, KernelId), Id(BRIEF)
     reuse_qp_number(number)
     server = connection(client, listener, place)

@@ -9,7 +9,7 @@ import struct
 from collections import namedtuple
 from collections.abc import Iterator
 
-from iwarp_support import read, write
+from support import read, write
 
 FAILSLAB = "/sys/kernel/debug/failslab/"
 MODULE_AREA = 0xffffffffa0000000, 0xffffffffff000000

@@ -5,25 +5,23 @@ import errno
 import os
 import struct
 
-from iwarp_support import CREATE, PATIENCE, ROUTE, Id, equal, error_of, eventually, read, run, write
+from cases import case
+from cm_id import PS_IB, QUERY, Id
 from service_records import SERVICE_RECORD, gid, register
+from support import AF_IB, equal, error_of, eventually, read, write
 
-QUERY, BIND, RESOLVE_SERVICE = 19, 20, 23
+RESOLVE_SERVICE = 23
 ADDRESSES, SERVICES = 0, 3
 BY_ID, BY_NAME = 1, 2
-AF_IB, PS_IB, RC = 27, 0x13f, 2
 RECORD_SIZE = 176
 ECHO, TWICE, SDP = 0x13f1234, 0x13f0077, 0x10050
 SWITCHES = "/sys/kernel/debug/vhca"
 
 
 def bound(host=1, service_id=0):
-    id = Id()
-    reply = id.ask(CREATE, 4, lambda at: struct.pack("QQHB5x", 1, at, PS_IB, RC))
-    [id.handle] = struct.unpack("I", reply)
     address = struct.pack("H", AF_IB) + struct.pack("!H4x16sQq8x", 0xffff, gid(host), service_id,
                                                     -1 if service_id else 0)
-    return id.tell(BIND, struct.pack("IH2x128s", id.handle, len(address), address))
+    return Id(ps=PS_IB).bind(address)
 
 
 def look_up(id, service_id=0, name=b""):
@@ -38,7 +36,7 @@ def found(*question):
 
 
 def query(id, option, room):
-    return id.ask(QUERY, room, lambda at: struct.pack("QII", at, id.handle, option))
+    return id.file.ask(QUERY, room, lambda at: struct.pack("QII", at, id.handle, option))
 
 
 def records(id, room=8 + 4 * RECORD_SIZE):
@@ -50,49 +48,56 @@ def records(id, room=8 + 4 * RECORD_SIZE):
         (number, where, name.rstrip(b"\0")) for number, where, name in rows if number)
 
 
-def test_by_id():
+@case()
+def by_id():
     equal(records(found(TWICE)), (2, [(TWICE, gid(1), b"near"), (TWICE, gid(2), b"far")]))
 
 
-def test_by_name():
+@case()
+def by_name():
     equal(records(found(0, b"echo")), (1, [(ECHO, gid(2), b"echo")]))
 
 
-def test_by_both():
+@case()
+def by_both():
     equal(records(found(TWICE, b"far")), (1, [(TWICE, gid(2), b"far")]))
 
 
-def test_a_short_reply_has_the_full_count():
+@case()
+def a_short_reply_has_the_full_count():
     id = found(TWICE)
     count, rows = records(id, 8 + 2 * RECORD_SIZE - 1)
     equal((count, len(rows)), (2, 1))
     equal(error_of(query, id, SERVICES, 4), "ENOSPC")
 
 
-def test_the_record_leads_to_a_connection():
+@case()
+def the_record_leads_to_a_connection():
     listener = bound(2, ECHO).listen()
     id = found(0, b"echo")
     equal(query(id, ADDRESSES, 288)[152:176], gid(2) + struct.pack("!Q", ECHO))
-    id.tell(ROUTE, struct.pack("II", id.handle, PATIENCE * 1000)).expect("ROUTE_RESOLVED")
-    id.connect()
+    id.resolve_route().connect()
     listener.request().accept()
     id.expect("CONNECT_RESPONSE")
 
 
-def test_an_unknown_service_may_be_followed_by_another():
+@case()
+def an_unknown_service_may_be_followed_by_another():
     id = look_up(bound(), 0x99)
     id.expect("ADDRINFO_ERROR", -errno.ENODATA)
     equal(error_of(records, id), "ENODATA")
     look_up(id, ECHO).expect("ADDRINFO_RESOLVED")
 
 
-def test_it_needs_a_bound_id_on_infiniband():
-    for id in Id(), Id().bind("0.0.0.0", 0), bound().listen(), found(ECHO):
+@case()
+def it_needs_a_bound_id_on_infiniband():
+    for id in Id(), Id().bind(("0.0.0.0", 0)), bound().listen(), found(ECHO):
         equal(error_of(look_up, id, ECHO), "EINVAL")
-    equal(error_of(look_up, Id().bind("10.77.0.1", 0), ECHO), errno.errorcode[errno.EOPNOTSUPP])
+    equal(error_of(look_up, Id().bind(("10.77.0.1", 0)), ECHO), errno.errorcode[errno.EOPNOTSUPP])
 
 
-def test_an_id_ends_while_its_question_is_unanswered():
+@case()
+def an_id_ends_while_its_question_is_unanswered():
     for name, value in ("attribute", SERVICE_RECORD), ("matched", 0), ("drop", 1000):
         write(f"{SWITCHES}/{name}", value)
     id = look_up(bound(), ECHO)
@@ -103,9 +108,9 @@ def test_an_id_ends_while_its_question_is_unanswered():
 
 
 if os.environ["CM"] == "ours":
-    def test_a_record_does_not_lead_a_program_into_sdp():
+    @case()
+    def a_record_does_not_lead_a_program_into_sdp():
         look_up(bound(), SDP).expect("ADDRINFO_ERROR", -errno.EPERM)
 
 for record in (ECHO, b"echo", 2), (TWICE, b"near", 1), (TWICE, b"far", 2), (SDP, b"sdp", 2):
     register(*record)
-run(globals())

@@ -7,7 +7,9 @@ import select
 import struct
 from ctypes import byref, c_uint64, c_void_p
 
-from iwarp_support import EVENTS, PATIENCE, PS_TCP, equal, run, unpack_address
+from cases import case
+from cm_id import EVENTS, PS_TCP
+from support import PATIENCE, equal, unpack_address
 
 cm = ctypes.CDLL(f"{os.environ['CONDA']}/lib/librdmacm.so.1")
 cm.rdma_create_event_channel.restype = c_void_p
@@ -28,18 +30,17 @@ def next_event():
     return EVENTS[kind], status, arg
 
 
-def test_rdma_write_cm_event():
+@case()
+def rdma_write_cm_event():
     equal(cm.rdma_write_cm_event(id, EVENTS.index("USER"), -5, c_uint64(2**40 + 1)), 0)
     equal(next_event(), ("USER", -5, 2**40 + 1))
 
 
-def test_rdma_resolve_addrinfo():
+@case()
+def rdma_resolve_addrinfo():
     info = c_void_p()
     equal(cm.rdma_resolve_addrinfo(id, os.environ["ADDR4"].encode(), b"7", None), 0)
     equal(next_event()[:2], ("ADDRINFO_RESOLVED", 0))
     equal(cm.rdma_query_addrinfo(id, byref(info)), 0)
     [destination] = read(info, "32xP")
     equal(unpack_address(ctypes.string_at(destination, 16)), (os.environ["ADDR4"], 7))
-
-
-run(globals())

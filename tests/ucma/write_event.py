@@ -4,9 +4,11 @@
 import struct
 import threading
 
-from iwarp_support import CREATE, EVENTS, GET_EVENT, PS_TCP, Id, equal, error_of, run
+from cases import case
+from cm_id import CREATE, DESTROY, EVENTS, GET_EVENT, PS_TCP, Id
+from support import equal, error_of
 
-DESTROY, WRITE_EVENT = 1, 24
+WRITE_EVENT = 24
 USER, INTERNAL = EVENTS.index("USER"), EVENTS.index("INTERNAL")
 ARG = 0x1122334455667788
 
@@ -17,13 +19,14 @@ def write_event(id, event=USER, status=0, arg=ARG):
 
 
 def read_event(id):
-    reply = id.ask(GET_EVENT, 336, lambda at: struct.pack("Q", at))
+    reply = id.file.ask(GET_EVENT, 336, lambda at: struct.pack("Q", at))
     equal(reply[28:], bytes(308))
     equal(struct.unpack_from("QI", reply), (1, id.handle))
     return struct.unpack_from("=12xIiQ", reply)
 
 
-def test_events_come_back_in_order():
+@case()
+def events_come_back_in_order():
     id = Id()
     write_event(id, USER, -5)
     write_event(id, INTERNAL, 7, 1)
@@ -31,40 +34,43 @@ def test_events_come_back_in_order():
     assert not id.has_event()
 
 
-def test_it_wakes_a_blocked_reader():
+@case()
+def it_wakes_a_blocked_reader():
     id = Id()
     threading.Timer(0.5, write_event, [id]).start()
     equal(read_event(id), (USER, 0, ARG))
 
 
-def test_no_other_event_can_be_written():
+@case()
+def no_other_event_can_be_written():
     id = Id()
     for event in *range(USER), INTERNAL + 1, 2**32 - 1:
         equal(error_of(write_event, id, event), "EINVAL")
     assert not id.has_event()
 
 
-def test_an_id_without_a_uid_is_refused():
+@case()
+def an_id_without_a_uid_is_refused():
     id = Id()
-    [id.handle] = struct.unpack("I", id.ask(CREATE, 4,
-                                            lambda at: struct.pack("QQH6x", 0, at, PS_TCP)))
+    [id.handle] = struct.unpack("I", id.file.ask(CREATE, 4,
+                                                 lambda at: struct.pack("QQH6x", 0, at, PS_TCP)))
     equal(error_of(write_event, id), "EINVAL")
 
 
-def test_another_files_id_is_refused():
+@case()
+def another_files_id_is_refused():
     id, other = Id(), Id()
     id.handle = other.handle
     equal(error_of(write_event, id), "EINVAL")
     assert not other.has_event()
 
 
-def test_destroy_counts_those_read_and_discards_the_rest():
+@case()
+def destroy_counts_those_read_and_discards_the_rest():
     id = Id()
     for _ in range(3):
         write_event(id)
     read_event(id)
-    equal(id.ask(DESTROY, 4, lambda at: struct.pack("QI4x", at, id.handle)), struct.pack("I", 1))
+    equal(id.file.ask(DESTROY, 4, lambda at: struct.pack("QI4x", at, id.handle)),
+          struct.pack("I", 1))
     assert not id.has_event()
-
-
-run(globals())

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""An id of a program, and one of a kernel consumer, that take the same calls."""
+"""Id, a program's id, and KernelId, a kernel consumer's, with the same calls."""
 
 import contextlib
 import ctypes
 import itertools
 import os
+import re
 import select
 import socket
 import struct
@@ -12,7 +13,7 @@ import time
 from collections import defaultdict, namedtuple
 from collections.abc import Callable, Iterator
 
-from iwarp_support import EVENTS, PATIENCE, cleanup, equal, pack_address, unpack_address
+from support import DEVICE, PATIENCE, cleanup, equal, pack_address, unpack_address
 
 # <rdma/hawser_option.h>, spelt out so that a changed number fails a test.
 LEVEL_SET, LEVEL_GET, LEVEL_QUERY = range(0x48570000, 0x48570003)
@@ -21,25 +22,37 @@ LEVEL_SET, LEVEL_GET, LEVEL_QUERY = range(0x48570000, 0x48570003)
  MAX_CONNECT_DATA, MAX_ACCEPT_DATA, MAX_REJECT_DATA, PENDING, REASON) = range(21)
 QUERY_SOURCE, QUERY_PATH = range(2)
 UNLIMITED = 0xffffffff
+# <rdma/rdma_user_cm.h>: the options that stock has too, for Id.set_standard().
+ID_TOS, ID_REUSEADDR, ID_AFONLY, ID_ACK_TIMEOUT = range(4)
 
 PS_TCP, PS_UDP, PS_IB, RC, UD = 0x106, 0x111, 0x13f, 2, 4
 CREATE, DESTROY, ROUTE, CONNECT, LISTEN, ACCEPT, REJECT, DISCONNECT = 0, 1, 4, 6, 7, 8, 9, 10
 INIT_QP_ATTR, GET_EVENT, SET_OPTION, MIGRATE, QUERY, BIND, RESOLVE = 11, 12, 14, 18, 19, 20, 21
-REACT, CREATE_QP, LEND_QP, BIND_TOWARD, DIAL = 32, 33, 35, 48, 49
+QUERY_ROUTE = 5
+# tests/fixtures/puppet/abi.h
+REACT, CREATE_QP, DESTROY_QP, LEND_QP, BIND_TOWARD, DIAL = 32, 33, 34, 35, 48, 49
+EVENTS = ("ADDR_RESOLVED", "ADDR_ERROR", "ROUTE_RESOLVED", "ROUTE_ERROR", "CONNECT_REQUEST",
+          "CONNECT_RESPONSE", "CONNECT_ERROR", "UNREACHABLE", "REJECTED", "ESTABLISHED",
+          "DISCONNECTED", "DEVICE_REMOVAL", "MULTICAST_JOIN", "MULTICAST_ERROR", "ADDR_CHANGE",
+          "TIMEWAIT_EXIT", "ADDRINFO_RESOLVED", "ADDRINFO_ERROR", "USER", "INTERNAL")
 TIMEWAIT_EXIT = 15
-IWARP = os.environ["DEVICE"] in ("siw", "iwtest")
+IWARP = DEVICE in ("siw", "iwtest")
 
 Address = tuple[str, int]
 Options = dict[int, int]
-Event = namedtuple("Event", "name status handle data")
+Event = namedtuple("Event", "name status handle data responder_resources initiator_depth")
+Route = namedtuple("Route", "guid local peer")
 Ends = namedtuple("Ends", "device port local peer")
 
+# The files of hawser_puppet.ko that own the QPs which qp_number() has lent.
 lenders = contextlib.ExitStack()
 # ib_cm refuses a QP number that a recent connection used.
 qp_numbers: Iterator[int] = itertools.count(0x100000 + os.getpid() * 0x1000)
 
 
 class File:
+    """An event channel, which is closed at the end of the case."""
+
     def __init__(self, path: str, stack: contextlib.ExitStack = cleanup) -> None:
         self.fd = os.open(path, os.O_RDWR)
         self.events: dict[int | None, list[Event]] = defaultdict(list)
@@ -66,15 +79,15 @@ class File:
         deadline = time.monotonic() + timeout
         while not self.events[key] and self.readable(deadline - time.monotonic()):
             reply = self.ask(GET_EVENT, 1024, lambda at: struct.pack("Q", at))
-            handle, kind, status, data, size = struct.unpack_from("8xIIi8x256sB", reply)
+            handle, kind, status, data, size, *depths = struct.unpack_from("8xIIi8x256sBxBB", reply)
             if kind != TIMEWAIT_EXIT:
-                event = Event(EVENTS[kind], status, handle, data[:size])
+                event = Event(EVENTS[kind], status, handle, data[:size], *depths)
                 self.events[None if event.name == "CONNECT_REQUEST" else handle].append(event)
         return self.events[key].pop(0) if self.events[key] else None
 
 
 def qp_number() -> int:
-    """iWARP needs a real QP, on this namespace's device."""
+    """A number for a connect or an accept. iWARP needs a real QP, on this namespace's device."""
     if not IWARP:
         return next(qp_numbers)
     index = next(n for n, name in socket.if_nameindex() if name in ("near", "far", "net0"))
@@ -111,6 +124,10 @@ class Id:
         self.file.tell(command, body)
         return self
 
+    def close(self) -> None:
+        """Close the id's file, as the end of its process would."""
+        self.file.close()
+
     def destroy(self) -> None:
         self.file.ask(DESTROY, 4, lambda at: struct.pack("QI4x", at, self.handle))
 
@@ -124,8 +141,22 @@ class Id:
         self.option(LEVEL_SET, option, struct.pack("I", value))
         return self
 
+    def set_standard(self, option: int, value: int) -> "Id":
+        self.option(0, option, struct.pack("i", value))
+        return self
+
     def get(self, option: int) -> int:
         return int.from_bytes(self.option(LEVEL_GET, option, b"\xa5" * 4), "little")
+
+    def reason(self) -> str:
+        """The name of the reason for the id's last failure."""
+        with open("include/uapi/rdma/hawser_reason.h") as header:
+            return re.findall(r'R\(\w+, "(.+?)"\)', header.read())[self.get(REASON)]
+
+    def route(self) -> Route:
+        """What the older query gives, in which a device is known by its GUID."""
+        reply = self.file.ask(QUERY_ROUTE, 208, lambda at: struct.pack("QII", at, self.handle, 0))
+        return Route(reply[:8].hex(), unpack_address(reply[136:]), unpack_address(reply[164:]))
 
     def ends(self) -> Ends:
         reply = self.file.ask(QUERY, 280, lambda at: struct.pack("QII", at, self.handle, 0))
@@ -160,17 +191,19 @@ class Id:
     def resolve(self, peer: Address | bytes) -> "Id":
         return self.resolve_address(peer).resolve_route()
 
-    def parameters(self, data: bytes) -> bytes:
-        return struct.pack("I4x256s8BI4x", qp_number(), data, len(data), 0, 1, 1, 0, 7, 7, 1,
-                           self.handle)
+    def parameters(self, data: bytes, qpn: int | None = None, resources: int = 1) -> bytes:
+        """The initiator depth is 1. Without a QP's number, qp_number() finds one."""
+        return struct.pack("I4x256s8BI4x", qp_number() if qpn is None else qpn, data, len(data), 0,
+                           resources, 1, 0, 7, 7, 1, self.handle)
 
-    def connect(self, data: bytes = b"") -> "Id":
-        return self.tell(CONNECT, self.parameters(data))
+    def connect(self, data: bytes = b"", qpn: int | None = None, resources: int = 1) -> "Id":
+        return self.tell(CONNECT, self.parameters(data, qpn, resources))
 
-    def accept(self, data: bytes = b"") -> "Id":
-        return self.tell(ACCEPT, struct.pack("Q", 1) + self.parameters(data))
+    def accept(self, data: bytes = b"", qpn: int | None = None, resources: int = 1) -> "Id":
+        return self.tell(ACCEPT, struct.pack("Q", 1) + self.parameters(data, qpn, resources))
 
     def confirm(self) -> "Id":
+        """Answer CONNECT_RESPONSE, as rdma_establish() does."""
         return self.tell(ACCEPT, struct.pack("Q272xI4x", 1, self.handle))
 
     def reject(self, data: bytes = b"") -> "Id":
@@ -183,16 +216,18 @@ class Id:
         return self.file.take(None if self.listens else self.handle, timeout)
 
     def expect(self, name: str, status: int = 0) -> Event:
-        event = self.event()
+        """The next event must be this one. A listener's own events are apart from its requests."""
+        event = self.file.take(None if name == "CONNECT_REQUEST" else self.handle, PATIENCE)
         assert event, f"no {name}"
         equal(event[:2], (name, status))
         return event
 
-    def has_event(self) -> bool:
-        """Without reading it, which would change what a program's listener counts."""
-        return self.file.readable()
+    def has_event(self, timeout: float = 0) -> bool:
+        """The event is left unread: reading changes what a program's listener counts."""
+        return self.file.readable(timeout)
 
     def request(self) -> "Id":
+        """The id of a listener's next request."""
         event = self.expect("CONNECT_REQUEST")
         server = self.adopt(event.handle)
         server.data = event.data
@@ -209,8 +244,8 @@ class KernelId(Id):
 
     path = "/dev/hawser_puppet"
 
-    def has_event(self) -> bool:
-        event = self.event(0)
+    def has_event(self, timeout: float = 0) -> bool:
+        event = self.event(timeout)
         if event:
             self.file.events[None if self.listens else self.handle].insert(0, event)
         return bool(event)

@@ -9,8 +9,8 @@ import socket
 import struct
 from collections import namedtuple
 
-from iwarp_support import cleanup, eventually, read, write
-from option_site import DEVICE, FAR, NEAR, NEAR_LINK
+from network import FAR, NEAR, NEAR_LINK
+from support import DEVICE, cleanup, eventually, read, write
 
 REQ, MRA, REJ, REP, RTU, SIDR_REQ = 0x10, 0x11, 0x12, 0x13, 0x14, 0x17
 SWITCHES = "/sys/kernel/debug/vhca/"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The network of lib-options.sh, and the steps that the cases share.
+"""The network that setup_site in lib-options.sh makes, and the steps of a connection on it.
 
 Clients are at NEAR and servers at FAR, each with a device of its own. FAR is in the namespace
 "far", except on rxe, which works only in the initial one. "plain" has no RDMA device.
@@ -7,25 +7,10 @@ Clients are at NEAR and servers at FAR, each with a device of its own. FAR is in
 
 import contextlib
 import errno
-import itertools
-import os
-import sys
-from collections.abc import Callable, Iterator
 
-from iwarp_support import cleanup, equal, error_of, namespace
-from option_id import (
-    IWARP,
-    PACKET_LIFETIME,
-    RESPONSE_TIMEOUT_MS,
-    Address,
-    Id,
-    KernelId,
-    Options,
-)
+from cm_id import IWARP, PACKET_LIFETIME, RESPONSE_TIMEOUT_MS, Address, Id, Options
+from support import DEVICE, SLOWNESS, equal, error_of, namespace, ports
 
-DEVICE = os.environ["DEVICE"]
-SLOWNESS = int(os.environ["SLOWNESS"])
-ALL, IB_CM = "rxe siw vhca", "rxe vhca"
 if DEVICE == "vhca":
     NEAR, FAR, NEAR6, FAR6 = "10.88.0.1", "10.88.0.2", "fd88::1", "fd88::2"
     NEAR_LINK, FAR_LINK, ABSENT = "ib0", "ib1", "10.88.0.77"
@@ -37,26 +22,6 @@ PLAIN_PEER, UNROUTED = "198.51.100.2", "203.0.113.1"
 REFUSED = -errno.ECONNRESET if IWARP else 28
 # A request is repeated twice a second, for long enough to outlast a stalled emulator.
 EAGER: Options = {} if IWARP else {RESPONSE_TIMEOUT_MS: 512 * SLOWNESS, PACKET_LIFETIME: 8}
-NOBODY = 65534
-
-Case = Callable[..., None]
-CASES: list[tuple[str, Case, tuple[type[Id], ...]]] = []
-ports = itertools.count(7500)
-
-
-def case(devices: str) -> Callable[[Case], Case]:
-    """Register a case. One that takes a class runs for a program and for a kernel consumer."""
-    def register(function: Case) -> Case:
-        name = function.__name__.replace("_", " ")
-        if DEVICE not in devices.split():
-            return function
-        if function.__code__.co_argcount:
-            CASES.append((f"{name} (user)", function, (Id,)))
-            CASES.append((f"{name} (kernel)", function, (KernelId,)))
-        else:
-            CASES.append((name, function, ()))
-        return function
-    return register
 
 
 def near() -> contextlib.AbstractContextManager[None]:
@@ -65,44 +30,6 @@ def near() -> contextlib.AbstractContextManager[None]:
 
 def far() -> contextlib.AbstractContextManager[None]:
     return contextlib.nullcontext() if DEVICE == "rxe" else namespace("far")
-
-
-def fails(name: str, call: Callable[..., object], *arguments: object) -> None:
-    got = error_of(call, *arguments)
-    equal(got and errno.errorcode[getattr(errno, got)], errno.errorcode[getattr(errno, name)])
-
-
-def shell(command: str) -> None:
-    equal(os.system(command), 0)
-
-
-def until_the_end(command: str, undo: str) -> None:
-    shell(command)
-    cleanup.callback(shell, undo)
-
-
-@contextlib.contextmanager
-def child(function: Callable[[], object], uid: int = 0) -> Iterator[None]:
-    """Run it meanwhile in another process, whose ids end with it."""
-    pid = os.fork()
-    if not pid:
-        try:
-            os.setuid(uid)
-            function()
-            os._exit(0)
-        except BaseException as error:
-            sys.excepthook(type(error), error, error.__traceback__)
-            os._exit(1)
-    try:
-        yield
-    finally:
-        status = os.waitpid(pid, 0)[1]
-    equal(status, 0)
-
-
-def in_child(function: Callable[[], object], uid: int = 0) -> None:
-    with child(function, uid):
-        pass
 
 
 def new_place(ip: str = FAR) -> Address:
