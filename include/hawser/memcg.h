@@ -20,6 +20,7 @@
 #define HAWSER_MEMCG_H
 
 #include <linux/gfp.h>
+#include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
@@ -57,6 +58,26 @@ static __always_inline void *hawser_cache_zalloc(struct kmem_cache *cache, gfp_t
 {
 	might_alloc(gfp);
 	return kmem_cache_zalloc(cache, HAWSER_GFP_CHARGE) ?: kmem_cache_zalloc(cache, gfp);
+}
+
+/**
+ * hawser_memcg_suspend() - charge no cgroup for this task's allocations
+ *
+ * For calls into code that makes blocking charges of its own, as the creation of
+ * a socket does, under a lock that others need.
+ *
+ * Return: what to pass to set_active_memcg() to resume charging.
+ */
+static inline struct mem_cgroup *hawser_memcg_suspend(void)
+{
+	struct mem_cgroup *own = get_mem_cgroup_from_mm(NULL);
+	struct mem_cgroup *root = own;
+
+	/* The root cgroup is never charged, and never freed. */
+	while (root && parent_mem_cgroup(root))
+		root = parent_mem_cgroup(root);
+	mem_cgroup_put(own);
+	return set_active_memcg(root);
 }
 
 #endif /* HAWSER_MEMCG_H */
