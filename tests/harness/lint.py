@@ -8,12 +8,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import build, kernels, packages
+from . import build, kernels, layers, packages
 from .host import CACHE, CPUS, TOP, WORK, Failure, attempt, ensure, locked, run, say
 
 # ENOSYS: the character device's ABI answers an unknown command with it.
 # MACRO_ARG_REUSE: no iterator macro can do without.
 CHECKPATCH_IGNORES = "ENOSYS,MACRO_ARG_REUSE"
+# Where the compiler check builds, and the fingerprint of what it built from.
+TREE = WORK / "lint"
+STAMP = TREE / "sources.stamp"
 
 
 def complaints(*command: object) -> str:
@@ -48,22 +51,38 @@ def checkpatch() -> str:
                                         if file.suffix in (".c", ".h"))))
 
 
+def product() -> str:
+    return build.inputs(build.sources(), None)
+
+
 def compiler() -> str:
     """Build the product afresh with W=1 and sparse."""
-    tree = WORK / "lint"
     if not shutil.which("sparse"):
         raise Failure("sparse is not installed")
-    with locked(tree):
-        shutil.rmtree(tree, ignore_errors=True)
-        build.mirror(tree, build.sources())
+    with locked(TREE):
+        shutil.rmtree(TREE, ignore_errors=True)
+        build.mirror(TREE, build.sources())
+        STAMP.write_text(product())
         status, output = attempt(
-            "make", f"-j{CPUS}", "--output-sync", "-C", kernels.get("distro").kdir, f"M={tree}",
+            "make", f"-j{CPUS}", "--output-sync", "-C", kernels.get("distro").kdir, f"M={TREE}",
             "W=1", "C=1", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
-    output = output.replace(f"{tree}/", "")
+    output = output.replace(f"{TREE}/", "")
     if status or "  CHECK " not in output:
         return output
     return "".join(f"{line}\n" for line in output.splitlines()
                    if not re.match(r"  [A-Z]+ |make.*directory", line))
+
+
+def structure() -> str:
+    """Hold the objects that compiler() has built against the rules of layers.py."""
+    with locked(TREE):
+        if not (TREE / "modules.order").exists() or STAMP.read_text() != product():
+            return "structure judges what the compiler check builds: run that first\n"
+        found = layers.faults(layers.read_objects(TREE))
+    for file in build.sources():
+        if file.suffix in (".c", ".h"):
+            found += layers.stray_probes(file, (TOP / file).read_text())
+    return "".join(f"{line}\n" for line in found)
 
 
 def shellcheck() -> str:
@@ -96,7 +115,7 @@ def mypy() -> str:
 
 
 CHECKS: dict[str, Callable[[], str]] = {
-    check.__name__: check for check in (shellcheck, ruff, mypy, checkpatch, compiler)}
+    check.__name__: check for check in (shellcheck, ruff, mypy, checkpatch, compiler, structure)}
 
 
 def main() -> int:

@@ -34,7 +34,8 @@ def parse() -> argparse.Namespace:
                         help="how long torture-races goes on; other torture is in proportion")
     parser.add_argument("-j", "--jobs", type=int, choices=(1, 2), default=qemu.SLOTS,
                         help="guests at a time for each kernel")
-    parser.add_argument("-l", "--list", action="store_true", help="list the runs and stop")
+    parser.add_argument("-l", "--list", action="store_true",
+                        help="describe the scenarios and their runs, and stop")
     parser.add_argument("-v", "--verbose", action="store_true", help="show all output")
     parser.add_argument("scenario", nargs="*", help="a name, or a pattern such as 'nfs*'")
     return parser.parse_args()
@@ -175,6 +176,6 @@ def main() -> int:
     runs = scenarios.select(options.scenario, options.kernel, options.cm, options.device,
                             options.full)
     if options.list:
-        print("\n".join(map(str, runs)))
+        print(scenarios.listing(runs))
         return 0
     return Session(options).run(runs)

@@ -2,7 +2,9 @@
 """Find the scenarios, read their headers, and share them out among guests."""
 
 import fnmatch
+import itertools
 import re
+import textwrap
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -12,10 +14,11 @@ from .host import TOP, Failure
 DIRECTORY = TOP / "tests/guest"
 HEADER_KEYS = ("runs", "full", "timeout", "cpus", "boot", "arguments", "builds", "packages",
                "conda", "compare")
+NOT_PROSE = re.compile(rf"#(!|\s*$| SPDX-| shellcheck | ({'|'.join(HEADER_KEYS)}):)")
 # These go on for as long as they are told to.
 OPEN_ENDED = ("torture-races",)
 # These need lockdep, KCOV, or what only the distribution's kernel has.
-BEYOND_GCOV = ("iwarp-modules", "lock-sharing", "torture-fuzz", "ucma-stalled")
+BEYOND_GCOV = ("iwarp-modules", "lock-sharing", "netns-costs", "torture-fuzz", "ucma-stalled")
 # The connection manager of each guest, for each word that a header may use.
 GUESTS = {"ours": ("ours",), "stock": ("stock",), "mixed": ("ours", "stock")}
 
@@ -74,6 +77,29 @@ def read(name: str, full: bool, asked: str) -> list[Run]:
     except ValueError as error:
         raise Failure(f"tests/guest/{name}.sh has a bad header: {error}") from None
     return runs
+
+
+def describe(text: str) -> str:
+    """The first sentence of a scenario's header, or "" if the header has none."""
+    header = itertools.takewhile(lambda line: line.startswith("#"), text.splitlines())
+    prose = " ".join(line[1:].strip() for line in header if not NOT_PROSE.match(line))
+    sentence = re.match(r".+?\.(?= |$)", prose)
+    return sentence[0] if sentence else ""
+
+
+def description(name: str) -> str:
+    return describe((DIRECTORY / f"{name}.sh").read_text())
+
+
+def listing(runs: list[Run]) -> str:
+    """Each scenario with its description, and under it the kernels and devices of its runs."""
+    found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        found[run.name][f"{run.kernel} {run.cm}"] += [] if run.device == "none" else [run.device]
+    return "\n".join(
+        textwrap.fill(f"{name}: {description(name)}", 100, subsequent_indent="    ") + "\n    ("
+        + "; ".join(" ".join([guest, *devices]) for guest, devices in guests.items()) + ")"
+        for name, guests in found.items())
 
 
 def names(patterns: list[str]) -> list[str]:

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The harness must be able to fail: python3 -m unittest harness.selftest, in tests/."""
 
+import tempfile
 import unittest
+from pathlib import Path
 
-from . import kernels, qemu
-from .host import TOP, attempt
+from . import kernels, layers, qemu, scenarios
+from .host import TOP, attempt, run
 from .results import Result, judge
 
 
@@ -43,3 +45,70 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(kernels.options_not_taken("debug", config), [])
         self.assertEqual(kernels.options_not_taken("debug", config.replace("CONFIG_KASAN=y", "")),
                          ["CONFIG_KASAN=y"])
+
+
+class Descriptions(unittest.TestCase):
+    def test_each_scenario_has_one(self) -> None:
+        self.assertEqual([name for name in scenarios.names([])
+                          if not scenarios.description(name)], [])
+
+    def test_it_is_the_first_sentence_of_the_header(self) -> None:
+        header = "#!/bin/bash\n# SPDX-License-Identifier: X\n# runs: 6.1 ours rxe\n#\n"
+        self.assertEqual(scenarios.describe(f"{header}# On 7.3\n# only. More.\n"), "On 7.3 only.")
+        self.assertEqual(scenarios.describe(f"{header}\n# A comment on the code.\n"), "")
+
+
+class Layers(unittest.TestCase):
+    """Each case compiles a few tiny objects, so that nm is part of what is tested."""
+
+    def faults(self, *files: str) -> list[str]:
+        """A file is given as "PATH FUNCTION CALLEE..."."""
+        with tempfile.TemporaryDirectory() as directory:
+            tree = Path(directory)
+            for path, function, *callees in map(str.split, files):
+                source = tree / path
+                source.parent.mkdir(parents=True, exist_ok=True)
+                source.write_text("".join(f"void {name}(void);\n" for name in callees)
+                                  + f"void {function}(void) {{"
+                                  + "".join(f"{name}();" for name in callees) + "}\n")
+                run("gcc", "-c", "-o", source.with_suffix(".o"), source)
+            return layers.faults(layers.read_objects(tree))
+
+    def test_calls_downward_and_sideways_pass(self) -> None:
+        self.assertEqual(self.faults(
+            "cma/main.c cma_init cma_a monitor_a", "cma/ops/a.c cma_a cma_b cma_c addr_a printk",
+            "cma/ops/b.c cma_b cma_c", "cma/id/c.c cma_c", "addr/a.c addr_a",
+            "monitor/a.c monitor_a cma_a"), [])
+
+    def test_an_upward_call_is_caught(self) -> None:
+        self.assertEqual(self.faults("cma/ops/a.c cma_a", "cma/id/b.c cma_b cma_a"),
+                         ["cma/id/b.c: names cma_a of cma/ops/a.c, which is in a higher layer"])
+
+    def test_a_cycle_within_a_layer_is_caught(self) -> None:
+        self.assertEqual(
+            self.faults("cma/ops/a.c cma_a cma_b", "cma/ops/b.c cma_b cma_c",
+                        "cma/ops/c.c cma_c cma_a"),
+            ["a cycle: cma/ops/a.c names cma_b of cma/ops/b.c names cma_c of cma/ops/c.c "
+             "names cma_a of cma/ops/a.c"])
+
+    def test_a_call_across_a_boundary_is_caught(self) -> None:
+        for caller, callee in (("cma/core/a.c cma_a", "monitor/b.c monitor_b"),
+                               ("cma/id/a.c cma_a", "iw_cm_glue/b.c iw_glue_b"),
+                               ("addr/a.c addr_a", "cma/tables/b.c cma_b"),
+                               ("iwcm/a.c iwcm_a", "cma/ops/b.c cma_b")):
+            [fault] = self.faults(f"{caller} {callee.split()[1]}", callee)
+            self.assertIn("which it must not use", fault)
+
+    def test_a_file_outside_the_layers_is_caught(self) -> None:
+        self.assertEqual(self.faults("cma/a.c cma_a"), ["cma/a.c: is in no layer"])
+
+    def test_a_missing_prefix_is_caught(self) -> None:
+        for name in "helper", "cma_helper", "rdma_not_exported":
+            self.assertEqual(self.faults(f"addr/a.c {name}"),
+                             [f"addr/a.c: the global {name} lacks the prefix addr_"])
+
+    def test_a_probe_outside_the_compat_layer_is_caught(self) -> None:
+        text = "int a;\n#ifdef HAVE_NEW_CALL\n"
+        self.assertEqual(layers.stray_probes(Path("include/compat/a.h"), text), [])
+        self.assertEqual(layers.stray_probes(Path("addr/a.c"), text),
+                         ["addr/a.c:2: tests HAVE_NEW_CALL outside include/compat/"])
