@@ -7,9 +7,21 @@ Clients are at NEAR and servers at FAR, each with a device of its own. FAR is in
 
 import contextlib
 import errno
+import os
 
 from cm_id import IWARP, PACKET_LIFETIME, RESPONSE_TIMEOUT_MS, Address, Id, Options
-from support import DEVICE, SLOWNESS, equal, error_of, namespace, ports
+from support import (
+    DEVICE,
+    SLOWNESS,
+    equal,
+    error_of,
+    eventually,
+    namespace,
+    ports,
+    read,
+    shell,
+    until_the_end,
+)
 
 if DEVICE == "vhca":
     NEAR, FAR, NEAR6, FAR6 = "10.88.0.1", "10.88.0.2", "fd88::1", "fd88::2"
@@ -79,3 +91,35 @@ def is_refused(client: Id) -> None:
         return
     event = client.event()
     assert event and event.name == "REJECTED", event
+
+
+def add_device(name: str, link: str, ip: str) -> None:
+    """A device of the type $DEVICE on the link that has this address, until the end of the case."""
+    until_the_end(f"rdma link add {name} type {DEVICE} netdev {link}", f"rdma link delete {name}")
+    eventually(lambda: not error_of(Id().bind, (ip, 0)))
+
+
+def batch(commands: str, undo: str) -> None:
+    """Run lines of ip now, and others at the end of the case."""
+    until_the_end(f"ip -batch - <<END\n{commands}\nEND", f"ip -batch - <<END\n{undo}\nEND")
+
+
+def place_on_a_bond() -> Address:
+    """An address of an rxe device whose bond changes its link address in a failover."""
+    shell("modprobe bonding max_bonds=0")
+    batch("""link add bond type bond mode active-backup fail_over_mac active miimon 100
+             link add leg1 master bond type dummy
+             link add leg2 master bond type dummy
+             link set bond up
+             address add 10.80.0.1/24 dev bond""",
+          "link delete bond\nlink delete leg1\nlink delete leg2")
+    eventually(lambda: read("/sys/class/net/bond/bonding/active_slave"))
+    add_device("rxe5", "bond", "10.80.0.1")
+    return new_place("10.80.0.1")
+
+
+def fail_over(*connected: Id) -> None:
+    """Make that bond fail over, which these ids must hear of."""
+    eventually(lambda: not os.system("ip link set bond type bond active_slave leg2"))
+    for id in connected:
+        id.expect("ADDR_CHANGE")

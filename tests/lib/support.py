@@ -18,6 +18,7 @@ SLOWNESS = int(os.environ.get("SLOWNESS", "1"))
 PATIENCE = int(os.environ.get("PATIENCE", "60")) * SLOWNESS
 CLONE_NEWUSER, CLONE_NEWNET = 0x10000000, 0x40000000
 AF_IB = 27
+SYS_SETRESUID = 117
 NOBODY = 65534
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -127,6 +128,23 @@ def child(function: Callable[[], object], uid: int = 0) -> Iterator[None]:
     finally:
         status = os.waitpid(pid, 0)[1]
     equal(status, 0)
+
+
+def as_user(uid: int, function):
+    """Call the function as this user, and return its result.
+
+    It runs in a thread, because a file takes commands only under the very credentials that
+    opened it, and this thread's files must stay usable. Its own files can only be polled.
+    """
+    def call():
+        # The C library's call would change every thread.
+        equal(libc.syscall(SYS_SETRESUID, uid, uid, uid), 0)
+        return function()
+
+    # Imported here, since it would slow the start of every scenario.
+    from concurrent.futures import ThreadPoolExecutor
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(call).result()
 
 
 def in_child(function: Callable[[], object], uid: int = 0) -> None:

@@ -4,13 +4,24 @@
 import errno
 import functools
 import itertools
-import os
 from collections.abc import Callable
 
 import cm_id
 from cases import ALL, case
 from cm_id import IWARP, PACKET_LIFETIME, PS_UDP, RESPONSE_TIMEOUT_MS, RETRIES, UD, Id, KernelId
-from network import EAGER, connection, far, finish, hang_up, listener_at, new_place
+from network import (
+    EAGER,
+    add_device,
+    batch,
+    connection,
+    fail_over,
+    far,
+    finish,
+    hang_up,
+    listener_at,
+    new_place,
+    place_on_a_bond,
+)
 from support import (
     DEVICE,
     SLOWNESS,
@@ -20,7 +31,6 @@ from support import (
     eventually,
     read,
     shell,
-    until_the_end,
 )
 from wire import REJ, REP, REQ, RTU, SWITCHES, switch
 
@@ -290,34 +300,6 @@ def a_server_reboots_and_has_the_same_QP_number(kind: type[Id]) -> None:
     ends_with(old, "DISCONNECTED")
     ends_with(new, "REJECTED", "UNREACHABLE")
     is_silent(old, new, server)
-
-
-def add_device(name: str, link: str, ip: str) -> None:
-    until_the_end(f"rdma link add {name} type {DEVICE} netdev {link}", f"rdma link delete {name}")
-    eventually(lambda: not error_of(Id().bind, (ip, 0)))
-
-
-def batch(commands: str, undo: str) -> None:
-    until_the_end(f"ip -batch - <<END\n{commands}\nEND", f"ip -batch - <<END\n{undo}\nEND")
-
-
-def place_on_a_bond() -> cm_id.Address:
-    shell("modprobe bonding max_bonds=0")
-    batch("""link add bond type bond mode active-backup fail_over_mac active miimon 100
-             link add leg1 master bond type dummy
-             link add leg2 master bond type dummy
-             link set bond up
-             address add 10.80.0.1/24 dev bond""",
-          "link delete bond\nlink delete leg1\nlink delete leg2")
-    eventually(lambda: read("/sys/class/net/bond/bonding/active_slave"))
-    add_device("rxe5", "bond", "10.80.0.1")
-    return new_place("10.80.0.1")
-
-
-def fail_over(*connected: Id) -> None:
-    eventually(lambda: not os.system("ip link set bond type bond active_slave leg2"))
-    for id in connected:
-        id.expect("ADDR_CHANGE")
 
 
 @case("rxe")
