@@ -1,5 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* An open file: the endpoints that it owns and its queue of events. */
+/*
+ * A channel: an open file, with its ids and its queue of unread events.
+ *
+ * The queue has two parts. Handlers, which run in shared workers, append to
+ * channel->incoming under a spinlock. The holder of channel->mutex collects those
+ * events into channel->unread in one step, and does all other work on the queue
+ * there. However many events a program leaves unread, no handler waits for a
+ * walk of them.
+ */
 #include <linux/cleanup.h>
 #include <linux/file.h>
 #include <linux/memcontrol.h>
@@ -9,142 +17,208 @@
 
 #include "ucma.h"
 
+/* After reclaim has failed to make room, a flood must not keep the program reclaiming. */
+#define UCMA_RECLAIM_PAUSE (5 * HZ)
+
 static void ucma_channel_wake(struct ucma_channel *channel)
 {
 	if (wq_has_sleeper(&channel->readers))
 		wake_up_interruptible_poll(&channel->readers, EPOLLIN | EPOLLRDNORM);
 }
 
-static struct ucma_event *ucma_channel_peek(struct ucma_channel *channel)
+static bool ucma_channel_has_event(struct ucma_channel *channel)
+{
+	guard(spinlock)(&channel->lock);
+	return !list_empty(&channel->unread) || !list_empty(&channel->incoming);
+}
+
+/* Moves the posted events to channel->unread, and onto their ids' and memberships' lists. */
+static void ucma_channel_collect(struct ucma_channel *channel)
 {
 	struct ucma_event *event;
 
+	lockdep_assert_held(&channel->mutex);
+
 	spin_lock(&channel->lock);
-	event = list_first_entry_or_null(&channel->unread, struct ucma_event, channel_link);
+	event = list_first_entry_or_null(&channel->incoming, struct ucma_event, channel_link);
+	list_splice_tail_init(&channel->incoming, &channel->unread);
 	spin_unlock(&channel->lock);
-	return event;
+	if (!event)
+		return;
+
+	list_for_each_entry_from(event, &channel->unread, channel_link) {
+		list_add_tail(&event->id_link, &event->id->unread);
+		if (event->membership)
+			list_add_tail(&event->membership_link, &event->membership->unread);
+		cond_resched();
+	}
+}
+
+/* Sends an id's future events to @to, which may be NULL, and makes its handle resolve there. */
+static void ucma_channel_switch(struct ucma_id *id, struct ucma_channel *to)
+{
+	guard(spinlock)(&id->lock);
+	list_del_init(&id->channel_link);
+	if (to) {
+		lockdep_assert_held(&to->mutex);
+		list_add_tail(&id->channel_link, &to->ids);
+	}
+
+	/* Pairs with ucma_id_check_channel(), which must not see a half-made id. */
+	smp_store_release(&id->channel, to);
+}
+
+/* Takes an id's events out of a channel that it has left. They stay on id->unread. */
+static void ucma_channel_extract(struct ucma_channel *channel, struct ucma_id *id,
+				 struct list_head *events)
+{
+	struct ucma_event *event;
+
+	ucma_channel_collect(channel);
+	list_for_each_entry(event, &id->unread, id_link) {
+		list_move_tail(&event->channel_link, events);
+		cond_resched();
+	}
+}
+
+/* Makes a new id's handle usable, and charges its events to the caller's cgroup. */
+void ucma_channel_attach(struct ucma_channel *channel, struct ucma_id *id)
+{
+	id->memcg = get_mem_cgroup_from_mm(current->mm);
+	ucma_channel_switch(id, channel);
+}
+
+/* None of the id's events is read after this, and the caller must destroy the id. */
+void ucma_channel_detach(struct ucma_id *id)
+{
+	struct ucma_channel *channel = id->channel;
+	LIST_HEAD(events);
+
+	ucma_channel_switch(id, NULL);
+	ucma_channel_extract(channel, id, &events);
 }
 
 /*
- * Hands an endpoint and its unread events to another channel, or to none.
- * endpoint->lock is held throughout, so that no new event overtakes them.
+ * The id's old events go after those that @to has now. Its new ones wait in
+ * to->incoming, and cannot overtake the old ones, because collecting them takes
+ * to->mutex, which the caller holds.
  */
-static void ucma_channel_transfer(struct ucma_endpoint *endpoint, struct ucma_channel *to)
+static void ucma_channel_move_id(struct ucma_id *id, struct ucma_channel *to)
 {
-	struct ucma_channel *from = endpoint->channel;
-	struct ucma_event *event;
-	LIST_HEAD(moving);
+	struct ucma_channel *from = id->channel;
+	LIST_HEAD(events);
 
-	spin_lock(&endpoint->lock);
-	if (from) {
-		lockdep_assert_held(&from->mutex);
-		list_del(&endpoint->channel_link);
-		spin_lock(&from->lock);
-		list_for_each_entry(event, &endpoint->unread, endpoint_link)
-			list_move_tail(&event->channel_link, &moving);
-		spin_unlock(&from->lock);
-	}
+	ucma_channel_collect(to);
+	ucma_channel_switch(id, to);
+	ucma_channel_extract(from, id, &events);
+	if (list_empty(&events))
+		return;
 
-	/* Pairs with ucma_endpoint_check_owner(): a visible endpoint is complete. */
-	smp_store_release(&endpoint->channel, to);
-
-	if (to) {
-		lockdep_assert_held(&to->mutex);
-		list_add_tail(&endpoint->channel_link, &to->endpoints);
-	}
-	if (to && !list_empty(&moving)) {
-		spin_lock(&to->lock);
-		list_splice_tail(&moving, &to->unread);
-		spin_unlock(&to->lock);
-		ucma_channel_wake(to);
-	}
-	spin_unlock(&endpoint->lock);
-}
-
-/* Makes a new endpoint's handle usable, and the caller pay for its events. */
-void ucma_channel_adopt(struct ucma_channel *channel, struct ucma_endpoint *endpoint)
-{
-	endpoint->memcg = get_mem_cgroup_from_mm(current->mm);
-	ucma_channel_transfer(endpoint, channel);
-}
-
-/* The caller becomes the owner. No event of the endpoint is read or queued again. */
-void ucma_channel_disown(struct ucma_endpoint *endpoint)
-{
-	ucma_channel_transfer(endpoint, NULL);
-}
-
-static void ucma_channel_enqueue(struct ucma_channel *channel, struct ucma_event *event)
-{
-	spin_lock(&channel->lock);
-	list_add_tail(&event->channel_link, &channel->unread);
-	list_add_tail(&event->endpoint_link, &event->endpoint->unread);
-	if (event->membership)
-		list_add_tail(&event->membership_link, &event->membership->unread);
-	spin_unlock(&channel->lock);
+	/* The spinlock orders this against a reader that is about to sleep. */
+	scoped_guard(spinlock, &to->lock)
+		list_splice_tail(&events, &to->unread);
+	ucma_channel_wake(to);
 }
 
 static void ucma_channel_dequeue(struct ucma_channel *channel, struct ucma_event *event)
 {
 	lockdep_assert_held(&channel->mutex);
 
-	spin_lock(&channel->lock);
 	list_del(&event->channel_link);
-	list_del(&event->endpoint_link);
+	list_del(&event->id_link);
 	if (event->membership)
 		list_del(&event->membership_link);
-	spin_unlock(&channel->lock);
 }
 
 /*
- * Queues an event, which may be read and freed at once. If the endpoint is being
- * destroyed, a request waits for that, and any other event is still the caller's.
+ * Queues an event, which the program may read and free at once. If the id is
+ * being destroyed, a request is kept for ucma_id_destroy() to requeue; for any
+ * other event the function returns false, and the caller must drop the event.
  */
 bool ucma_channel_post(struct ucma_event *event)
 {
-	struct ucma_endpoint *endpoint = event->endpoint;
-	bool taken = true;
+	struct ucma_id *id = event->id;
 
-	spin_lock(&endpoint->lock);
-	if (endpoint->channel) {
-		ucma_channel_enqueue(endpoint->channel, event);
-		ucma_channel_wake(endpoint->channel);
-	} else if (event->newcomer) {
-		list_add_tail(&event->endpoint_link, &endpoint->unread);
-	} else {
-		taken = false;
+	guard(spinlock)(&id->lock);
+	if (id->channel) {
+		scoped_guard(spinlock, &id->channel->lock)
+			list_add_tail(&event->channel_link, &id->channel->incoming);
+		ucma_channel_wake(id->channel);
+		return true;
 	}
-	spin_unlock(&endpoint->lock);
-	return taken;
+
+	if (!event->child)
+		return false;
+	list_add_tail(&event->id_link, &id->late_requests);
+	return true;
+}
+
+/*
+ * Asks whoever waits for @listener's events to reclaim memory in its own thread.
+ * The wake-up names no poll event, so that no waiter reports the file readable
+ * without asking ucma_channel_poll().
+ */
+void ucma_channel_ask_reclaim(struct ucma_id *listener)
+{
+	struct ucma_channel *channel;
+
+	guard(spinlock)(&listener->lock);
+	channel = listener->channel;
+	if (!channel || time_before(jiffies, READ_ONCE(channel->reclaim_after)))
+		return;
+	WRITE_ONCE(channel->reclaim_wanted, true);
+	wake_up_interruptible(&channel->readers);
+}
+
+static void ucma_channel_reclaim(struct ucma_channel *channel)
+{
+	if (likely(!READ_ONCE(channel->reclaim_wanted)))
+		return;
+
+	if (!ucma_memcg_make_room())
+		WRITE_ONCE(channel->reclaim_after, jiffies + UCMA_RECLAIM_PAUSE);
+	WRITE_ONCE(channel->reclaim_wanted, false);
 }
 
 /* Frees the unread events of a membership that can get no more. */
 void ucma_channel_discard(struct ucma_membership *membership)
 {
+	struct ucma_channel *channel = membership->id->channel;
 	struct ucma_event *event, *next;
 
+	ucma_channel_collect(channel);
 	list_for_each_entry_safe(event, next, &membership->unread, membership_link) {
-		ucma_channel_dequeue(membership->endpoint->channel, event);
+		ucma_channel_dequeue(channel, event);
 		ucma_event_drop(event);
 	}
 }
 
-static void ucma_channel_welcome(struct ucma_channel *channel, struct ucma_endpoint *newcomer)
+/* The program has read the request that brought @child. */
+static void ucma_channel_attach_child(struct ucma_channel *channel, struct ucma_id *child)
 {
-	down_read(&newcomer->sem);
-	if (newcomer->cm_id)
-		cma_user_request_read(newcomer->cm_id);
-	up_read(&newcomer->sem);
-	ucma_channel_adopt(channel, newcomer);
+	down_read(&child->sem);
+	if (child->cm_id)
+		cma_user_request_read(child->cm_id);
+	up_read(&child->sem);
+	ucma_channel_attach(channel, child);
+
+	/*
+	 * The request may have been charged beyond memory.max, in the place of page
+	 * cache. Reclaim that now. The program has its event even if this fails.
+	 */
+	ucma_memcg_enforce_max(child->memcg);
 }
 
-/* An event counts, and leaves the queue, only once the program has it. */
+/* An event counts, and leaves the queue, only once it has been copied to the program. */
 static int ucma_channel_report_next(struct ucma_call *call)
 {
 	struct ucma_channel *channel = call->channel;
-	struct ucma_event *event = ucma_channel_peek(channel);
+	struct ucma_event *event;
 	int err;
 
+	if (list_empty(&channel->unread))
+		ucma_channel_collect(channel);
+	event = list_first_entry_or_null(&channel->unread, struct ucma_event, channel_link);
 	if (!event)
 		return -EAGAIN;
 	err = ucma_event_reply(call, event);
@@ -152,11 +226,11 @@ static int ucma_channel_report_next(struct ucma_call *call)
 		return err;
 
 	ucma_channel_dequeue(channel, event);
-	event->endpoint->reported++;
+	event->id->reported++;
 	if (event->membership)
 		event->membership->reported++;
-	if (event->newcomer)
-		ucma_channel_welcome(channel, event->newcomer);
+	if (event->child)
+		ucma_channel_attach_child(channel, event->child);
 	ucma_event_free(event);
 	return 0;
 }
@@ -167,30 +241,32 @@ int ucma_cmd_get_event(struct ucma_call *call)
 	int err;
 
 	do {
+		ucma_channel_reclaim(channel);
 		if (mutex_lock_interruptible(&channel->mutex))
 			break;
 		err = ucma_channel_report_next(call);
 		mutex_unlock(&channel->mutex);
 		if (err != -EAGAIN || (call->file->f_flags & O_NONBLOCK))
 			return err;
-	} while (!wait_event_interruptible(channel->readers, ucma_channel_peek(channel)));
+	} while (!wait_event_interruptible(channel->readers, ucma_channel_has_event(channel) ||
+					   READ_ONCE(channel->reclaim_wanted)));
 
 	return -ERESTARTSYS;
 }
 
 static int ucma_channel_take_from(struct ucma_call *call, struct ucma_channel *from)
 {
-	struct ucma_endpoint *endpoint = ucma_endpoint_find(from, call->in.migrate.id);
+	struct ucma_id *id = ucma_id_find(from, call->in.migrate.id);
 	int err;
 
-	if (IS_ERR(endpoint))
-		return PTR_ERR(endpoint);
-	if (READ_ONCE(endpoint->device_removed))
+	if (IS_ERR(id))
+		return ucma_command_fail(call, PTR_ERR(id));
+	if (READ_ONCE(id->device_removed))
 		return -ENXIO;
 
-	err = ucma_command_reply(call, &endpoint->reported, sizeof(endpoint->reported));
+	err = ucma_command_reply(call, &id->reported, sizeof(id->reported));
 	if (!err && from != call->channel)
-		ucma_channel_transfer(endpoint, call->channel);
+		ucma_channel_move_id(id, call->channel);
 	return err;
 }
 
@@ -201,9 +277,9 @@ int ucma_cmd_migrate(struct ucma_call *call)
 	int err;
 
 	if (!source)
-		return -ENOENT;
+		return ucma_command_fail(call, -ENOENT);
 	if (source->f_op != &ucma_channel_fops)
-		return -EINVAL;
+		return ucma_command_fail(call, -EINVAL);
 
 	first = source->private_data;
 	second = call->channel;
@@ -225,7 +301,8 @@ static __poll_t ucma_channel_poll(struct file *file, poll_table *wait)
 	struct ucma_channel *channel = file->private_data;
 
 	poll_wait(file, &channel->readers, wait);
-	return ucma_channel_peek(channel) ? EPOLLIN | EPOLLRDNORM : 0;
+	ucma_channel_reclaim(channel);
+	return ucma_channel_has_event(channel) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
 static int ucma_channel_open(struct inode *inode, struct file *file)
@@ -241,10 +318,12 @@ static int ucma_channel_open(struct inode *inode, struct file *file)
 	}
 
 	mutex_init(&channel->mutex);
-	INIT_LIST_HEAD(&channel->endpoints);
+	INIT_LIST_HEAD(&channel->ids);
 	spin_lock_init(&channel->lock);
 	INIT_LIST_HEAD(&channel->unread);
+	INIT_LIST_HEAD(&channel->incoming);
 	init_waitqueue_head(&channel->readers);
+	channel->reclaim_after = jiffies;
 	file->private_data = channel;
 	return stream_open(inode, file);
 }
@@ -252,18 +331,18 @@ static int ucma_channel_open(struct inode *inode, struct file *file)
 static int ucma_channel_release(struct inode *inode, struct file *file)
 {
 	struct ucma_channel *channel = file->private_data;
-	struct ucma_endpoint *endpoint, *next;
+	struct ucma_id *id, *next;
 
-	/* Every command that could change this list holds the file open. */
-	list_for_each_entry_safe(endpoint, next, &channel->endpoints, channel_link) {
+	/* No command can change channel->ids now, because each holds the file open. */
+	list_for_each_entry_safe(id, next, &channel->ids, channel_link) {
 		mutex_lock(&channel->mutex);
-		ucma_channel_disown(endpoint);
+		ucma_channel_detach(id);
 		mutex_unlock(&channel->mutex);
-		ucma_endpoint_destroy(endpoint);
+		ucma_id_destroy(id);
 		cond_resched();
 	}
 
-	WARN_ON_ONCE(!list_empty(&channel->unread));
+	WARN_ON_ONCE(ucma_channel_has_event(channel));
 	mutex_destroy(&channel->mutex);
 	ucma_quota_put(channel->quota);
 	kfree(channel);

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The handler of every user id: turns its events into what the program will read. */
+/* Turns the events of a program's rdma_cm_id into what the program will read. */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <rdma/ib_marshall.h>
 
+#include <hawser/memcg.h>
+
 #include "ucma.h"
 
-/* Nothing repeats any other event, and a program that misses one waits for ever. */
-#define UCMA_GFP_EVENT (GFP_KERNEL_ACCOUNT | __GFP_NOFAIL)
+/* Only a request may be dropped. A program that misses any other event waits for ever. */
+#define UCMA_GFP_EVENT (GFP_KERNEL | __GFP_NOFAIL)
 
 static u8 ucma_event_copy_data(u8 *to, const void *data, u8 len)
 {
@@ -41,13 +43,14 @@ static void ucma_event_fill_ud(struct rdma_ucm_ud_param *to, struct rdma_ud_para
 							    ud->private_data_len);
 }
 
-/* Most events are of these types, and need a fifth of the memory. */
+/* Events of these common types carry no parameters, and so need a fifth of the memory. */
 static bool ucma_event_is_bare(enum rdma_cm_event_type type)
 {
 	return type == RDMA_CM_EVENT_ADDR_RESOLVED || type == RDMA_CM_EVENT_ROUTE_RESOLVED ||
 	       type == RDMA_CM_EVENT_DISCONNECTED || type == RDMA_CM_EVENT_TIMEWAIT_EXIT;
 }
 
+/* Charges the active cgroup without waiting for it. @gfp is as for hawser_kzalloc(). */
 static struct ucma_event *ucma_event_alloc(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event,
 					   gfp_t gfp)
 {
@@ -57,16 +60,16 @@ static struct ucma_event *ucma_event_alloc(struct rdma_cm_id *cm_id, struct rdma
 	struct rdma_ucm_event_resp *resp;
 	struct ucma_event *event;
 
-	event = kzalloc(struct_size(event, details, bare ? 0 : 1), gfp);
+	event = hawser_kzalloc(struct_size(event, details, bare ? 0 : 1), gfp);
 	if (!event)
 		return NULL;
 
-	event->endpoint = cm_id->context;
-	ucma_quota_add(event->endpoint->quota, CMA_USER_EVENTS);
+	event->id = cm_id->context;
+	ucma_quota_add(event->id->quota, CMA_USER_EVENTS);
 	if (multicast)
 		event->membership = (void *)cm_event->param.ud.private_data;
-	event->uid = multicast ? event->membership->uid : event->endpoint->uid;
-	event->handle = multicast ? event->membership->handle : event->endpoint->handle;
+	event->uid = multicast ? event->membership->uid : event->id->uid;
+	event->handle = multicast ? event->membership->handle : event->id->handle;
 	event->type = cm_event->event;
 	event->status = cm_event->status;
 	if (bare)
@@ -97,91 +100,102 @@ int ucma_event_reply(const struct ucma_call *call, const struct ucma_event *even
 	return ucma_command_reply(call, &resp, sizeof(resp));
 }
 
-/* The network can cause these again and again, with no command of the program's. */
-static bool ucma_event_is_advice(u32 type)
+/* The network can cause advisory events again and again, with no command of the program's. */
+static bool ucma_event_is_advisory(u32 type)
 {
 	return type == RDMA_CM_EVENT_ADDR_CHANGE || type == RDMA_CM_EVENT_UNREACHABLE;
 }
 
-/* Beyond the user's limit, one unread event of such a type stands for those that follow. */
-static bool ucma_event_is_surplus(struct ucma_endpoint *endpoint, u32 type)
+/*
+ * Says whether to leave out an advisory event. Beyond the user's limit or the
+ * cgroup's, one unread event of each such type stands for those that follow.
+ */
+static bool ucma_event_overflows(struct ucma_id *id, u32 type)
 {
-	return ucma_event_is_advice(type) &&
-	       ucma_quota_is_spent(endpoint->quota, CMA_USER_EVENTS) &&
-	       test_and_set_bit(type, &endpoint->excess_advice);
+	return ucma_event_is_advisory(type) &&
+	       (ucma_quota_is_full(id->quota, CMA_USER_EVENTS) || ucma_memcg_over_max(id->memcg)) &&
+	       test_and_set_bit(type, &id->overflow);
 }
 
 void ucma_event_free(struct ucma_event *event)
 {
-	if (ucma_event_is_advice(event->type))
-		clear_bit(event->type, &event->endpoint->excess_advice);
-	ucma_quota_return(event->endpoint->quota, CMA_USER_EVENTS);
+	if (ucma_event_is_advisory(event->type))
+		clear_bit(event->type, &event->id->overflow);
+	ucma_quota_release(event->id->quota, CMA_USER_EVENTS);
 	kfree(event);
 }
 
-/* Frees an event that will not be read, with the endpoint that a request brought. */
+/* Frees an event that will not be read, and destroys the child if it is a request. */
 void ucma_event_drop(struct ucma_event *event)
 {
-	if (event->newcomer)
-		ucma_endpoint_destroy(event->newcomer);
+	if (event->child)
+		ucma_id_destroy(event->child);
 	ucma_event_free(event);
 }
 
-static void ucma_event_inherit(struct rdma_cm_id *heir, void *context)
+/* Makes an unread request an event of @new_listener, whose handler lock is held. */
+static void ucma_event_repost(struct rdma_cm_id *new_listener, void *context)
 {
 	struct ucma_event *event = context;
 
-	ucma_quota_return(event->endpoint->quota, CMA_USER_EVENTS);
-	event->endpoint = heir->context;
-	ucma_quota_add(event->endpoint->quota, CMA_USER_EVENTS);
-	event->uid = event->endpoint->uid;
+	ucma_quota_release(event->id->quota, CMA_USER_EVENTS);
+	event->id = new_listener->context;
+	ucma_quota_add(event->id->quota, CMA_USER_EVENTS);
+	event->uid = event->id->uid;
 	ucma_channel_post(event);
 }
 
-/* Disposes of an unread event of an endpoint whose id is gone. */
-void ucma_event_bequeath(struct ucma_event *event)
+/* Gives a destroyed listener's unread request to another listener, or else drops the event. */
+void ucma_event_requeue(struct ucma_event *event)
 {
-	struct ucma_endpoint *newcomer = event->newcomer;
-	bool passed = false;
+	struct ucma_id *child = event->child;
+	bool requeued = false;
 
-	if (newcomer) {
-		/* The heir may read and destroy it before we have unlocked. */
-		kref_get(&newcomer->ref);
-		down_read(&newcomer->sem);
-		if (newcomer->cm_id)
-			passed = cma_user_request_pass(newcomer->cm_id, ucma_event_inherit, event);
-		up_read(&newcomer->sem);
-		ucma_endpoint_put(newcomer);
+	if (child) {
+		/* The new listener's program may destroy the child before up_read() ends. */
+		kref_get(&child->ref);
+		down_read(&child->sem);
+		if (child->cm_id)
+			requeued = cma_user_request_pass(child->cm_id, ucma_event_repost, event);
+		up_read(&child->sem);
+		ucma_id_put(child);
 	}
-	if (!passed)
+	if (!requeued)
 		ucma_event_drop(event);
 }
 
-/* @cm_id is the new id, still with the listener's context. An error destroys it. */
+/* @cm_id is the request's new id, still with the listener's context. An error destroys it. */
 static int ucma_event_request(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
 {
-	struct ucma_event *event = ucma_event_alloc(cm_id, cm_event, CMA_GFP_USER_REQUEST);
-	struct ucma_endpoint *newcomer;
+	struct ucma_id *listener = cm_id->context;
+	struct ucma_event *event;
+	struct ucma_id *child;
 
+	if (ucma_memcg_is_full(listener->memcg)) {
+		ucma_channel_ask_reclaim(listener);
+		return -ENOMEM;
+	}
+
+	event = ucma_event_alloc(cm_id, cm_event, UCMA_GFP_REQUEST);
 	if (!event)
 		return -ENOMEM;
-	newcomer = ucma_endpoint_alloc(event->endpoint->quota, CMA_GFP_USER_REQUEST);
-	if (IS_ERR(newcomer)) {
-		if (PTR_ERR(newcomer) == -EDQUOT)
+	child = ucma_id_alloc_child(listener->quota);
+	if (IS_ERR(child)) {
+		if (PTR_ERR(child) == -EDQUOT)
 			ucma_quota_refuse(cm_id, CMA_USER_IDS);
 		ucma_event_free(event);
 		return -ENOMEM;
 	}
 
-	newcomer->cm_id = cm_id;
-	cm_id->context = newcomer;
-	event->newcomer = newcomer;
-	event->handle = newcomer->handle;
+	child->cm_id = cm_id;
+	cm_id->context = child;
+	event->child = child;
+	event->handle = child->handle;
 	ucma_channel_post(event);
 	return 0;
 }
 
-static void ucma_event_notice(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
+static void ucma_event_queue(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
 {
 	struct ucma_event *event = ucma_event_alloc(cm_id, cm_event, UCMA_GFP_EVENT);
 
@@ -189,43 +203,49 @@ static void ucma_event_notice(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm
 		ucma_event_drop(event);
 }
 
-/* Only a request is ever refused: for any other event that would destroy an id in use. */
+/*
+ * The handler of every program's rdma_cm_id. It returns non-zero only for a
+ * request: for any other event, that would destroy an id that commands may be using.
+ */
 int ucma_event_handle(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm_event)
 {
 	bool request = cm_event->event == RDMA_CM_EVENT_CONNECT_REQUEST;
-	struct ucma_endpoint *endpoint = cm_id->context;
+	struct ucma_id *id = cm_id->context;
 	struct mem_cgroup *previous;
 	int err = 0;
 
-	/* First, so that a program that has read the event finds the id gone. */
+	/* Mark the id before the event is queued, so that its reader gets ENXIO from then on. */
 	if (cm_event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
-		ucma_endpoint_device_removed(endpoint);
-	if (!request && (!endpoint->uid || ucma_event_is_surplus(endpoint, cm_event->event)))
+		ucma_id_device_removed(id);
+	if (!request && (!id->uid || ucma_event_overflows(id, cm_event->event)))
 		return 0;
 
-	previous = set_active_memcg(endpoint->memcg);
+	previous = set_active_memcg(id->memcg);
 	if (request)
 		err = ucma_event_request(cm_id, cm_event);
 	else
-		ucma_event_notice(cm_id, cm_event);
+		ucma_event_queue(cm_id, cm_event);
 	set_active_memcg(previous);
 	return err;
 }
 
-/* The program's own event, to wake a thread that waits on the channel. */
+/* WRITE_CM_EVENT queues an event of the program's own, to wake one of its threads. */
 int ucma_cmd_write_event(struct ucma_call *call)
 {
 	const struct rdma_ucm_write_cm_event *args = &call->in.write_event;
 	struct rdma_cm_event own = { .event = args->event, .status = args->status };
+	struct mem_cgroup *previous;
 	struct ucma_event *event;
 
 	if ((args->event != RDMA_CM_EVENT_USER && args->event != RDMA_CM_EVENT_INTERNAL) ||
-	    !call->endpoint->uid)
-		return ucma_refuse(call, -EINVAL);
+	    !call->id->uid)
+		return ucma_command_fail(call, -EINVAL);
 
-	event = ucma_event_alloc(call->cm_id, &own, GFP_KERNEL_ACCOUNT);
+	previous = set_active_memcg(call->id->memcg);
+	event = ucma_event_alloc(call->cm_id, &own, GFP_KERNEL);
+	set_active_memcg(previous);
 	if (!event)
-		return ucma_refuse(call, -ENOMEM);
+		return ucma_command_fail(call, -ENOMEM);
 
 	memcpy(&event->details->param, &args->param.arg, sizeof(args->param.arg));
 	if (ucma_channel_post(event))

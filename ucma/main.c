@@ -66,13 +66,13 @@ static struct miscdevice ucma_device = {
 
 static int ucma_describe_device(struct ib_client_nl_info *info)
 {
-	/* NULL until ucma_module_init() has registered the device. */
+	/* ucma_node is NULL until ucma_module_init() has registered the device. */
 	info->cdev = smp_load_acquire(&ucma_node);
 	info->abi = RDMA_USER_CM_ABI_VERSION;
 	return info->cdev ? 0 : -ENODEV;
 }
 
-/* Answers RDMA_NLDEV_CMD_GET_CHARDEV, and has no interest in RDMA devices. */
+/* This client only answers RDMA_NLDEV_CMD_GET_CHARDEV, and ignores RDMA devices. */
 static struct ib_client ucma_nl_client = {
 	.name = UCMA_NAME,
 	.get_global_nl_info = ucma_describe_device,
@@ -94,7 +94,7 @@ static int __init ucma_module_init(void)
 	if (err)
 		goto remove_sysctl;
 
-	/* Last, because a file that is open cannot be taken back. */
+	/* Register the node last: once a program has opened it, loading can no longer fail. */
 	err = misc_register(&ucma_device);
 	if (err)
 		goto remove_client;
@@ -112,7 +112,7 @@ destroy_wq:
 	return err;
 }
 
-/* Open files pin the module, and their release ends everything that they own. */
+/* Open files pin the module, and their release ends all their ids. */
 static void __exit ucma_module_exit(void)
 {
 	ib_unregister_client(&ucma_nl_client);

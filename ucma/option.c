@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* SET_OPTION: one row an option. */
+/*
+ * SET_OPTION. The ABI's options each have a row in a table. Hawser's extensions
+ * are three further levels, two of which write a reply over the option's value.
+ */
 #include <linux/uaccess.h>
 #include <rdma/rdma_cm_ib.h>
 
 #include "ucma.h"
 
-/* Far above the six records that librdmacm allows for in a route */
+/* The most path records in one option. librdmacm allows for six in a route. */
 #define UCMA_MAX_OFFERED_PATHS 256
 
 struct ucma_option {
 	u32 level;
 	u32 name;
-	u32 size;	/* 0: a list of path records */
+	u32 size;	/* of the value; 0 if that is a list of path records */
 	int (*apply)(struct ucma_call *call);
 };
 
@@ -44,7 +47,7 @@ static int ucma_option_path(struct ucma_call *call)
 	int err;
 
 	if (!cm_id->device)
-		return ucma_refuse(call, -EINVAL);
+		return ucma_command_fail(call, -EINVAL);
 
 	ib_sa_unpack_path(call->optval.path.path_rec, &path);
 	if (rdma_cap_opa_ah(cm_id->device, cm_id->port_num)) {
@@ -94,6 +97,87 @@ static int ucma_option_fetch_path(struct ib_path_rec_data *path,
 	return -EINVAL;
 }
 
+static bool ucma_extension_level(u32 level)
+{
+	return level == HAWSER_LEVEL_SET || level == HAWSER_LEVEL_GET ||
+	       level == HAWSER_LEVEL_QUERY;
+}
+
+/* Returns the size of an extension's value, or 0 if there is no such query. */
+static size_t ucma_extension_size(const struct rdma_ucm_set_option *args)
+{
+	if (args->level != HAWSER_LEVEL_QUERY)
+		return sizeof(u32);
+	if (args->optname == HAWSER_QUERY_SOURCE)
+		return sizeof(struct hawser_source);
+	return args->optname == HAWSER_QUERY_PATH ? sizeof(struct ib_path_rec_data) : 0;
+}
+
+static int ucma_extension_fetch_source(struct hawser_source *source, const void __user *value)
+{
+	if (copy_from_user(source, value, sizeof(*source)))
+		return -EFAULT;
+	if (memchr_inv(source->reserved, 0, sizeof(source->reserved)))
+		return -EINVAL;
+
+	memset_after(source, 0, dst);
+	return 0;
+}
+
+static int ucma_extension_fetch(struct ucma_call *call)
+{
+	const struct rdma_ucm_set_option *args = &call->in.option;
+	void __user *value = u64_to_user_ptr(args->optval);
+	size_t size = ucma_extension_size(args);
+
+	if (!size)
+		return -ENOPROTOOPT;
+	if (args->optlen != size)
+		return -EINVAL;
+	if (args->level == HAWSER_LEVEL_SET)
+		return copy_from_user(&call->optval.number, value, size) ? -EFAULT : 0;
+
+	call->response = value;
+	call->room = size;
+	call->reply_len = size;
+	memset(&call->out, 0, sizeof(call->out));
+	if (args->level == HAWSER_LEVEL_QUERY && args->optname == HAWSER_QUERY_SOURCE)
+		return ucma_extension_fetch_source(&call->out.source, value);
+	return 0;
+}
+
+static int ucma_extension_set(struct rdma_cm_id *cm_id, u32 option, u32 value)
+{
+	if (option == HAWSER_OPT_BACKLOG)
+		value = min_t(u32, value, ucma_max_backlog(cm_id->route.addr.dev_addr.net));
+	return hawser_set_option(cm_id, option, value);
+}
+
+static int ucma_extension_path(struct rdma_cm_id *cm_id, struct ib_path_rec_data *record)
+{
+	u32 mtu;
+	/* An id has an MTU exactly when it has a path, so this gives the right error. */
+	int err = hawser_get_option(cm_id, HAWSER_OPT_MTU, &mtu);
+
+	if (!err)
+		ucma_query_pack_path(record, cm_id->route.path_rec);
+	return err;
+}
+
+static int ucma_extension_apply(struct ucma_call *call)
+{
+	const struct rdma_ucm_set_option *args = &call->in.option;
+
+	if (args->level == HAWSER_LEVEL_SET)
+		return ucma_extension_set(call->cm_id, args->optname, call->optval.number);
+	if (args->level == HAWSER_LEVEL_GET)
+		return hawser_get_option(call->cm_id, args->optname, &call->out.number);
+	if (args->optname == HAWSER_QUERY_SOURCE)
+		return cma_user_find_source(call->cm_id, &call->out.source);
+	return ucma_extension_path(call->cm_id, &call->out.path);
+}
+
+/* Copies in the option's value, and refuses an unknown option or a wrong length. */
 int ucma_option_fetch(struct ucma_call *call)
 {
 	const struct rdma_ucm_set_option *args = &call->in.option;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Commands that describe an id. They run under its handler lock, which holds
- * its public fields still, and fill in a reply that starts out zeroed.
+ * Commands that describe an id. They run under its handler lock, which keeps
+ * its public fields from changing, and fill in a reply that starts out zeroed.
  */
+#include <linux/slab.h>
 #include <rdma/ib.h>
 #include <rdma/ib_marshall.h>
 
@@ -72,7 +73,7 @@ static int ucma_query_addresses(struct ucma_call *call)
 	struct rdma_addr *ends = &cm_id->route.addr;
 
 	if (call->room < UCMA_ADDR_MIN)
-		return ucma_refuse(call, -ENOSPC);
+		return ucma_command_fail(call, -ENOSPC);
 
 	call->reply_len = sizeof(*out);
 	out->src_size = ucma_query_copy_address(&out->src_addr, sizeof(out->src_addr),
@@ -136,7 +137,7 @@ static int ucma_query_paths(struct ucma_call *call)
 
 	call->reply_len = sizeof(struct rdma_ucm_query_path_resp);
 	if (call->room < call->reply_len)
-		return ucma_refuse(call, -ENOSPC);
+		return ucma_command_fail(call, -ENOSPC);
 
 	call->out.paths.count = ucma_query_path_count(call->cm_id);
 	for (i = 0; i < call->out.paths.count; i++, record++) {
@@ -145,6 +146,37 @@ static int ucma_query_paths(struct ucma_call *call)
 		ucma_query_pack_path(record, &call->cm_id->route.path_rec[i]);
 		call->reply_len += sizeof(*record);
 	}
+	return 0;
+}
+
+/* Replies with the full count of service records, and as many of them as fit. */
+static int ucma_query_services(struct ucma_call *call)
+{
+	const struct rdma_route *route = &call->cm_id->route;
+	const struct sa_service_rec *records = rdma_service_recs(route);
+	struct rdma_ucm_query_ib_service_resp *out;
+	size_t count;
+
+	BUILD_BUG_ON(sizeof(*out->recs) != sizeof(*records));
+	if (call->room < sizeof(*out))
+		return ucma_command_fail(call, -ENOSPC);
+	if (!records)
+		return ucma_command_fail(call, -ENODATA);
+
+	count = min_t(size_t, rdma_num_service_recs(route),
+		      (call->room - sizeof(*out)) / sizeof(*out->recs));
+	out = kzalloc(struct_size(out, recs, count), GFP_KERNEL);
+	if (!out)
+		return ucma_command_fail(call, -ENOMEM);
+
+	out->num_service_recs = rdma_num_service_recs(route);
+	memcpy(out->recs, records, flex_array_size(out, recs, count));
+	/* ib_sa does not clear the reserved bytes, which could leak kernel memory. */
+	for (size_t i = 0; i < count; i++)
+		memset(out->recs[i].reserved, 0, sizeof(out->recs[i].reserved));
+
+	call->long_reply = out;
+	call->reply_len = struct_size(out, recs, count);
 	return 0;
 }
 
@@ -157,12 +189,12 @@ int ucma_cmd_query(struct ucma_call *call)
 		return ucma_query_gids(call);
 	case RDMA_USER_CM_QUERY_PATH:
 		return ucma_query_paths(call);
-#ifdef HAVE_IB_SERVICE
 	case RDMA_USER_CM_QUERY_IB_SERVICE:
-		return ucma_query_services(call);
-#endif
+		if (COMPAT_HAS_IB_SERVICE)
+			return ucma_query_services(call);
+		break;
 	}
-	return ucma_refuse(call, -ENOSYS);
+	return ucma_command_fail(call, -ENOSYS);
 }
 
 int ucma_cmd_qp_attr(struct ucma_call *call)
@@ -172,7 +204,7 @@ int ucma_cmd_qp_attr(struct ucma_call *call)
 	int err;
 
 	if (call->in.qp_attr.qp_state > IB_QPS_ERR)
-		return ucma_refuse(call, -EINVAL);
+		return ucma_command_fail(call, -EINVAL);
 
 	attr.qp_state = call->in.qp_attr.qp_state;
 	err = rdma_init_qp_attr(call->cm_id, &attr, &mask);

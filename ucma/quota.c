@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* How much each user has, across all its files and namespaces, and how much it may. */
+/* Counts and limits each user's ids, events and memberships, across files and namespaces. */
 #include <linux/cred.h>
 #include <linux/hashtable.h>
 #include <linux/module.h>
@@ -31,8 +31,11 @@ MODULE_PARM_DESC(max_user_memberships, "How many multicast memberships one user 
 static DEFINE_HASHTABLE(ucma_quotas, 6);
 static DEFINE_MUTEX(ucma_quotas_mutex);
 
-/* A user gains nothing from the further uids of its own user namespaces. */
-static kuid_t ucma_quota_payer(const struct cred *cred)
+/*
+ * Returns the user that @cred counts as. All uids of a user namespace count as the
+ * ordinary user who made it, who could otherwise multiply the limits.
+ */
+static kuid_t ucma_quota_uid(const struct cred *cred)
 {
 	kuid_t uid = cred->euid;
 
@@ -42,10 +45,10 @@ static kuid_t ucma_quota_payer(const struct cred *cred)
 	return uid;
 }
 
-/* With a reference; or NULL. */
+/* Returns a reference to the counts of @cred's user, or NULL if there is no memory. */
 struct ucma_quota *ucma_quota_of(const struct cred *cred)
 {
-	kuid_t uid = ucma_quota_payer(cred);
+	kuid_t uid = ucma_quota_uid(cred);
 	struct ucma_quota *quota;
 
 	guard(mutex)(&ucma_quotas_mutex);
@@ -53,7 +56,7 @@ struct ucma_quota *ucma_quota_of(const struct cred *cred)
 		if (uid_eq(quota->uid, uid))
 			return ucma_quota_hold(quota);
 
-	/* Not charged: no cgroup's limit may make us wait with this mutex held. */
+	/* The record is not charged: it serves all of a user's cgroups, and the mutex is global. */
 	quota = kzalloc(sizeof(*quota), GFP_KERNEL);
 	if (!quota)
 		return NULL;
@@ -85,32 +88,32 @@ void ucma_quota_put(struct ucma_quota *quota)
 	kref_put_mutex(&quota->ref, ucma_quota_free, &ucma_quotas_mutex);
 }
 
-bool ucma_quota_is_spent(const struct ucma_quota *quota, enum cma_user_limit kind)
+bool ucma_quota_is_full(const struct ucma_quota *quota, enum cma_user_limit kind)
 {
 	return atomic_read(&quota->used[kind]) >= READ_ONCE(ucma_limits[kind]);
 }
 
-/* Counts one more, whatever the limit. */
+/* Counts one more object of @kind, even beyond the limit. */
 void ucma_quota_add(struct ucma_quota *quota, enum cma_user_limit kind)
 {
 	atomic_inc(&quota->used[kind]);
 }
 
-/* Counts one more if the limit allows. */
+/* Counts one more object of @kind, and returns true, if the limit allows it. */
 bool ucma_quota_take(struct ucma_quota *quota, enum cma_user_limit kind)
 {
 	if (atomic_inc_return(&quota->used[kind]) <= READ_ONCE(ucma_limits[kind]))
 		return true;
-	ucma_quota_return(quota, kind);
+	ucma_quota_release(quota, kind);
 	return false;
 }
 
-void ucma_quota_return(struct ucma_quota *quota, enum cma_user_limit kind)
+void ucma_quota_release(struct ucma_quota *quota, enum cma_user_limit kind)
 {
 	atomic_dec(&quota->used[kind]);
 }
 
-/* Records a refusal, on @cm_id if there is one. Returns -EDQUOT. */
+/* Records that the limit of @kind was met, on @cm_id if there is one. Returns -EDQUOT. */
 int ucma_quota_refuse(struct rdma_cm_id *cm_id, enum cma_user_limit kind)
 {
 	return cma_user_over_limit(cm_id, kind, READ_ONCE(ucma_limits[kind]));

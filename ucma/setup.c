@@ -6,7 +6,7 @@
 
 #define UCMA_QPN_MASK GENMASK(23, 0)
 
-/* Whether @addr is of a family that we know, and @size is that family's. */
+/* Says whether @addr is of a known family, and @size is the size of that family's addresses. */
 bool ucma_address_has_size(struct __kernel_sockaddr_storage *addr, u16 size)
 {
 	return size && size == rdma_addr_size_kss(addr);
@@ -17,7 +17,7 @@ int ucma_cmd_bind(struct ucma_call *call)
 	struct rdma_ucm_bind *args = &call->in.bind;
 
 	if (args->reserved || !ucma_address_has_size(&args->addr, args->addr_size))
-		return ucma_refuse(call, -EINVAL);
+		return ucma_command_fail(call, -EINVAL);
 	return rdma_bind_addr(call->cm_id, (struct sockaddr *)&args->addr);
 }
 
@@ -26,7 +26,7 @@ int ucma_cmd_bind_ip(struct ucma_call *call)
 	struct sockaddr_in6 *addr = &call->in.bind_ip.addr;
 
 	if (!rdma_addr_size_in6(addr))
-		return ucma_refuse(call, -EINVAL);
+		return ucma_command_fail(call, -EINVAL);
 	return rdma_bind_addr(call->cm_id, (struct sockaddr *)addr);
 }
 
@@ -36,9 +36,9 @@ int ucma_cmd_resolve(struct ucma_call *call)
 	void *source = args->src_size ? &args->src_addr : NULL;
 
 	if (args->reserved || !ucma_address_has_size(&args->dst_addr, args->dst_size))
-		return ucma_refuse(call, -EINVAL);
+		return ucma_command_fail(call, -EINVAL);
 	if (source && !ucma_address_has_size(source, args->src_size))
-		return ucma_refuse(call, -EINVAL);
+		return ucma_command_fail(call, -EINVAL);
 	return rdma_resolve_addr(call->cm_id, source, (struct sockaddr *)&args->dst_addr,
 				 args->timeout_ms);
 }
@@ -49,7 +49,7 @@ int ucma_cmd_resolve_ip(struct ucma_call *call)
 	void *source = args->src_addr.sin6_family ? &args->src_addr : NULL;
 
 	if (!rdma_addr_size_in6(&args->dst_addr) || (source && !rdma_addr_size_in6(source)))
-		return ucma_refuse(call, -EINVAL);
+		return ucma_command_fail(call, -EINVAL);
 	return rdma_resolve_addr(call->cm_id, source, (struct sockaddr *)&args->dst_addr,
 				 args->timeout_ms);
 }
@@ -57,6 +57,13 @@ int ucma_cmd_resolve_ip(struct ucma_call *call)
 int ucma_cmd_resolve_route(struct ucma_call *call)
 {
 	return rdma_resolve_route(call->cm_id, call->in.resolve_route.timeout_ms);
+}
+
+int ucma_cmd_resolve_service(struct ucma_call *call)
+{
+	if (!COMPAT_HAS_IB_SERVICE)
+		return -EINVAL;
+	return rdma_resolve_ib_service(call->cm_id, &call->in.service.ibs);
 }
 
 int ucma_cmd_listen(struct ucma_call *call)
@@ -92,7 +99,7 @@ int ucma_cmd_connect(struct ucma_call *call)
 	struct rdma_conn_param param = ucma_conn_param(call->cm_id, &args->conn_param);
 
 	if (!args->conn_param.valid)
-		return ucma_refuse(call, -EINVAL);
+		return ucma_command_fail(call, -EINVAL);
 	return rdma_connect_ece(call->cm_id, &param, &args->ece);
 }
 
@@ -105,9 +112,9 @@ int ucma_cmd_accept(struct ucma_call *call)
 
 	err = rdma_accept_ece(call->cm_id, has_param ? &param : NULL, &args->ece);
 
-	/* The handler lock holds back ESTABLISHED until it has a uid to carry. */
+	/* The handler lock holds back ESTABLISHED until the id has a uid for it to carry. */
 	if (!err && has_param)
-		call->endpoint->uid = args->uid;
+		call->id->uid = args->uid;
 	return err;
 }
 
@@ -117,14 +124,16 @@ int ucma_cmd_reject(struct ucma_call *call)
 	u8 reason = args->reason ?: IB_CM_REJ_CONSUMER_DEFINED;
 
 	if (reason != IB_CM_REJ_CONSUMER_DEFINED && reason != IB_CM_REJ_VENDOR_OPTION_NOT_SUPPORTED)
-		return ucma_refuse(call, -EINVAL);
+		return ucma_command_fail(call, -EINVAL);
 	return rdma_reject(call->cm_id, args->private_data, args->private_data_len, reason);
 }
 
 int ucma_cmd_notify(struct ucma_call *call)
 {
-	/* It may not sleep, and so records nothing. */
-	return ucma_refuse(call, rdma_notify(call->cm_id, call->in.notify.event));
+	int err = rdma_notify(call->cm_id, call->in.notify.event);
+
+	/* rdma_notify() may not sleep, and so cannot record its own failure. */
+	return err ? ucma_command_fail(call, err) : 0;
 }
 
 int ucma_cmd_disconnect(struct ucma_call *call)

@@ -13,7 +13,7 @@
 CONNECTIONS=12
 declare -A BELONGS_TO=(
 	['&id->handler_mutex']="an id" ['&id->state_mutex']="an id" ['&id->atomic_lock']="an id"
-	['&endpoint->sem']="an id" ['&endpoint->lock']="an id"
+	['&id->sem']="an id" ['&id->lock']="an id"
 	['&ep->chore_mutex']="an id" ['&ep->lock']="an id" ['&ep->quiet']="an id"
 	['&channel->mutex']="a file" ['&channel->lock']="a file" ['&channel->readers']="a file"
 	['&listener->members_lock']="a listener"
