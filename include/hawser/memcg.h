@@ -38,10 +38,13 @@
  * @gfp: flags for a second, uncharged attempt, which is made only if the host is
  *	 short of free pages. GFP_KERNEL, for example; never with __GFP_ACCOUNT.
  *
+ * The function is not inlined, so that fault injection can fail both attempts of
+ * one caller by their common return address.
+ *
  * Context: May sleep as @gfp allows, for the host's memory but not for a cgroup's.
  * Return: memory for kfree(), or NULL.
  */
-static __always_inline void *hawser_kzalloc(size_t size, gfp_t gfp)
+static noinline __maybe_unused void *hawser_kzalloc(size_t size, gfp_t gfp)
 {
 	might_alloc(gfp);
 	return kzalloc(size, HAWSER_GFP_CHARGE) ?: kzalloc(size, gfp);
@@ -54,7 +57,7 @@ static __always_inline void *hawser_kzalloc(size_t size, gfp_t gfp)
  *
  * Return: an object for kmem_cache_free(), or NULL.
  */
-static __always_inline void *hawser_cache_zalloc(struct kmem_cache *cache, gfp_t gfp)
+static noinline __maybe_unused void *hawser_cache_zalloc(struct kmem_cache *cache, gfp_t gfp)
 {
 	might_alloc(gfp);
 	return kmem_cache_zalloc(cache, HAWSER_GFP_CHARGE) ?: kmem_cache_zalloc(cache, gfp);
