@@ -2,16 +2,17 @@
 """What a network namespace costs, counted by the kernel's tracer."""
 
 import os
-import select
-import subprocess
+import socket
+import struct
+import time
 
-from cases import case
+from cases import Skip, case
 from cm_id import Id
 from support import (
     CLONE_NEWNET,
     cleanup,
     equal,
-    eventually,
+    error_of,
     fails,
     libc,
     namespace,
@@ -21,7 +22,10 @@ from support import (
 )
 
 TRACING = "/sys/kernel/tracing"
-NAMESPACES = 20
+NAMESPACES, MESSAGES = 20, 30
+NETLINK_GENERIC, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP = 16, 270, 1
+GENL_ID_CTRL, CTRL_CMD_GETFAMILY = 16, 3
+CTRL_ATTR_FAMILY_NAME, CTRL_ATTR_MCAST_GROUPS, CTRL_ATTR_MCAST_GRP_ID = 2, 7, 2
 
 
 def traced(event: str, action) -> list[str]:
@@ -32,36 +36,70 @@ def traced(event: str, action) -> list[str]:
     return [line for line in read(f"{TRACING}/trace").splitlines() if not line.startswith("#")]
 
 
-def make_a_failure_and_an_event() -> None:
-    id = Id()
-    fails("EINVAL", id.resolve_route)
-    id.resolve_address(("127.0.0.1", 7))
-    id.close()
+def attributes(raw: bytes) -> dict[int, bytes]:
+    found = {}
+    while raw:
+        size, kind = struct.unpack_from("HH", raw)
+        found[kind], raw = raw[4:size], raw[(size + 3) & ~3:]
+    return found
 
 
-def in_the_watched_namespace() -> None:
-    with namespace("watched"):
-        make_a_failure_and_an_event()
+def watch() -> socket.socket:
+    """Join the multicast group as "hawser watch" does, but be in it on return."""
+    sock = cleanup.enter_context(socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC))
+    sock.send(struct.pack("IHH8xBB2xHH8s", 32, GENL_ID_CTRL, 1, CTRL_CMD_GETFAMILY, 1, 12,
+                          CTRL_ATTR_FAMILY_NAME, b"hawser"))
+    [group] = attributes(attributes(sock.recv(65536)[20:])[CTRL_ATTR_MCAST_GROUPS]).values()
+    sock.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, attributes(group)[CTRL_ATTR_MCAST_GRP_ID])
+    sock.setblocking(False)
+    return sock
+
+
+def received(watcher: socket.socket) -> int:
+    count = 0
+    while not error_of(watcher.recv, 65536):
+        count += 1
+    return count
+
+
+def cause_messages() -> None:
+    """Cause MESSAGES things that a watcher is told of: failures and events in turn."""
+    for _ in range(MESSAGES // 2):
+        id = Id()
+        fails("EINVAL", id.resolve_route)
+        id.resolve_address(("127.0.0.1", 7)).close()
 
 
 @case()
 def a_watcher_makes_no_other_namespace_build_messages() -> None:
-    with namespace("watched"):
-        watcher = cleanup.enter_context(subprocess.Popen(["hawser", "watch"],
-                                                         stdout=subprocess.PIPE))
-    cleanup.callback(watcher.kill)
-
-    def is_watching() -> bool:
-        in_the_watched_namespace()
-        return bool(select.select([watcher.stdout], [], [], 0.2)[0])
-
-    eventually(is_watching)
-
+    """Netlink cannot say which namespace has a listener, so each finds out once a second."""
+    if os.environ["KERNEL"] == "6.1":
+        raise Skip("this kernel does not tell a netlink family that a socket has joined")
     # Every message of generic netlink starts with this call.
     write(f"{TRACING}/kprobe_events", "p:built genlmsg_put")
     cleanup.callback(write, f"{TRACING}/kprobe_events", "")
-    assert len(traced("kprobes/built", in_the_watched_namespace)) >= 2, "the probe sees nothing"
-    equal(traced("kprobes/built", make_a_failure_and_an_event), [])
+    with namespace("watched"):
+        watcher = watch()
+        equal(len(traced("kprobes/built", cause_messages)), MESSAGES)
+    equal(received(watcher), MESSAGES)
+
+    # For a second after anybody joins, every namespace must assume that it is watched.
+    time.sleep(2)
+    start = time.monotonic()
+    built = len(traced("kprobes/built", cause_messages))
+    assert built <= time.monotonic() - start + 2, f"{built} messages were built for nobody"
+    equal(received(watcher), 0)
+
+
+@case()
+def a_watcher_misses_nothing_where_there_was_none_a_moment_ago() -> None:
+    with namespace("watched"):
+        watch()
+    time.sleep(2)
+    cause_messages()
+    watcher = watch()
+    cause_messages()
+    equal(received(watcher), MESSAGES)
 
 
 @case()

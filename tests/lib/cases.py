@@ -13,6 +13,10 @@ Case = Callable[..., None]
 CASES: list[tuple[str, Case, tuple[type[Id], ...]]] = []
 
 
+class Skip(Exception):
+    """Raised by a case that cannot run here. The argument is the cause."""
+
+
 def case(devices: str = "") -> Callable[[Case], Case]:
     """Register a case for these values of $DEVICE, or for any.
 

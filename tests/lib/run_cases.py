@@ -8,7 +8,7 @@ before_each(), if it has one, runs as the first part of each of its cases.
 import os
 import sys
 
-from cases import CASES
+from cases import CASES, Skip
 from cm_id import lenders
 from support import cleanup
 
@@ -19,6 +19,9 @@ def passes(title: str, module: object, function, arguments) -> bool:
         with lenders, cleanup:
             getattr(module, "before_each", lambda: None)()
             function(*arguments)
+    except Skip as cause:
+        print("ok -", title, "# SKIP", cause, flush=True)
+        return True
     except (AssertionError, OSError) as error:
         sys.excepthook(type(error), error, error.__traceback__)
         print("not ok -", title, flush=True)
