@@ -8,6 +8,7 @@ the call, or be told by an error or an event. Afterwards it must succeed, and le
 import contextlib
 import ctypes
 import errno
+import itertools
 import os
 import select
 import signal
@@ -53,6 +54,8 @@ MODULES = "iw_cm", "rdma_cm", "rdma_ucm"
 FABRIC, ROCE, SIW, OFFLOAD = "10.88.0.2", "10.77.1.1", "10.77.0.1", "10.77.2.1"
 NETLINK_RDMA, IWCM, PS_SDP = 20, 2 << 10, 1
 FINIT_MODULE, DELETE_MODULE = 313, 176
+# A neighbour that the kernel is still soliciting would take a shorter path.
+ABSENT_HOSTS = itertools.cycle(range(77, 250))
 # Sites that only the loading of a module reaches.
 AT_LOAD = ("cma_port_tables_init",)
 
@@ -129,7 +132,7 @@ def on_the_fabric() -> None:
 
 def absent_neighbour() -> None:
     id = Id()
-    id.tell(cm_id.RESOLVE, id.target(("10.88.0.77", 7), 1)).expect("ADDR_ERROR")
+    id.tell(cm_id.RESOLVE, id.target((f"10.88.0.{next(ABSENT_HOSTS)}", 7), 1)).expect("ADDR_ERROR")
 
 
 def on_siw() -> None:
@@ -277,7 +280,9 @@ LIKELY = {"monitor": monitor, "monitor_notify": watched, "iwcm_send": port_mappe
           "membership": groups, "sidr": datagrams, "reject": refusal, "gateway": resolver,
           "finish_route": resolver, "hawser_connect": from_the_kernel, "qp": from_the_kernel,
           "hop": absent_neighbour, "addr_resolve": absent_neighbour, "request_deliver": two_paths,
-          "journal": new_namespace, "port_take": new_namespace, "glue_event": bad_reply}
+          "journal": new_namespace, "port_take": new_namespace, "glue_event": bad_reply,
+          "solicit": absent_neighbour, "budget": absent_neighbour, "turn_begin": absent_neighbour,
+          "daemon": resolver}
 
 
 def do(chore: Callable[[], None]) -> None:
