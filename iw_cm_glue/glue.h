@@ -1,20 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What the two halves of the iWARP transport share. */
-#ifndef IWCM_TRANSPORT_H
-#define IWCM_TRANSPORT_H
-
-#include <hawser/transport.h>
+/* What the iWARP transport's operations and its event handler share. */
+#ifndef IW_GLUE_H
+#define IW_GLUE_H
 
 #include <hawser/iwcm.h>
+#include <hawser/transport.h>
 
-/* The context of @id is its endpoint or, for a new request, the listen point. */
-int iwarp_handle_event(struct iw_cm_id *id, struct iw_cm_event *event);
-enum hawser_reason iwarp_explain(enum rdma_cm_event_type type, int status);
+/* events.c */
+int iw_glue_handle_event(struct iw_cm_id *id, struct iw_cm_event *event);
+enum hawser_reason iw_glue_explain(enum rdma_cm_event_type type, int status);
 
-/* Once the provider has said which port it uses. */
-static inline void iwarp_note_wire_port(struct cma_endpoint *ep, struct iw_cm_id *id)
+/*
+ * Record the connection's TCP source port. Call this only once the provider has
+ * reported a request or a successful connect: until then the port may change.
+ */
+static inline void iw_glue_note_wire_port(struct cma_endpoint *ep, struct iw_cm_id *id)
 {
 	WRITE_ONCE(ep->wire_port, saddr_port(saddr_of(&id->m_local_addr)));
 }
 
-#endif
+#endif /* IW_GLUE_H */

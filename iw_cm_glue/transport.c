@@ -2,14 +2,31 @@
 /* The transport operations for iWARP, on top of iw_cm.ko. */
 
 #include <linux/module.h>
+#include <linux/sched/signal.h>
 #include <net/inet_hashtables.h>
 
 #include <hawser/addr.h>
-
 #include <hawser/iw_quirks.h>
+
 #include "glue.h"
 
-static int iwarp_admits(enum rdma_ucm_port_space ps, sa_family_t family)
+/**
+ * struct iw_glue_private - the transport's state in an endpoint, under its handler mutex
+ * @signals: every signal that was pending when a connect of the id was interrupted
+ * @interrupted: a connect of the id has been interrupted
+ */
+struct iw_glue_private {
+	sigset_t signals;
+	bool interrupted;
+};
+
+static struct iw_glue_private *iw_glue_private(struct cma_endpoint *ep)
+{
+	BUILD_BUG_ON(sizeof(struct iw_glue_private) > sizeof(ep->priv));
+	return (struct iw_glue_private *)ep->priv;
+}
+
+static int iw_glue_admits(enum rdma_ucm_port_space ps, sa_family_t family)
 {
 	if (family == AF_IB)
 		return -EAFNOSUPPORT;
@@ -18,7 +35,12 @@ static int iwarp_admits(enum rdma_ucm_port_space ps, sa_family_t family)
 	return ps == RDMA_PS_SDP ? -EOPNOTSUPP : 0;
 }
 
-static bool iwarp_host_holds_port(struct net *net, u16 port)
+/*
+ * Workaround: TCP exports no way to ask whether a port is taken, short of binding
+ * a socket, which is too slow for a search. So read one chain of its bind table,
+ * under that chain's lock. The answer is only a hint; a bind decides later.
+ */
+static bool iw_glue_host_holds_port(struct net *net, u16 port)
 {
 	struct inet_hashinfo *tcp = net->ipv4.tcp_death_row.hashinfo;
 	struct inet_bind_hashbucket *head;
@@ -33,24 +55,46 @@ static bool iwarp_host_holds_port(struct net *net, u16 port)
 	return bucket;
 }
 
-/* Second best, as it has no datagrams. */
-static enum cma_rank iwarp_rank_loopback(const struct ib_device *device)
+/*
+ * Say that TCP has the port which an offload device needs. With the port as its
+ * value, the cause makes "hawser why" name iwpmd and iw_cm's unreserved_ports as
+ * cures. Neither helps a provider that binds a host socket itself.
+ */
+static int iw_glue_explain_clash(struct cma_endpoint *ep, int err, struct cma_cause *cause)
+{
+	if (err != -EADDRINUSE || iwcm_quirk_uses_host_tcp(ep->id.device))
+		return err;
+	return cma_cause_set(cause, PORT_HELD_BY_TCP, err, .value = saddr_port(cma_src(ep)));
+}
+
+/* The interface on which an id needs its port, or 0 for all those of the device. */
+static int iw_glue_ifindex(struct cma_endpoint *ep)
+{
+	return saddr_is_zero_or_loopback(cma_src(ep)) ? 0 : cma_link(ep)->bound_dev_if;
+}
+
+/* An iWARP device has no datagram service, so any other kind that can loop back is better. */
+static enum cma_rank iw_glue_rank_loopback(const struct ib_device *device)
 {
 	return iwcm_can_loop_back(device) ? CMA_RANK_FALLBACK : CMA_RANK_UNFIT;
 }
 
-static struct iw_cm_id *iwarp_create(struct cma_endpoint *ep, bool connecting,
-				     struct mem_cgroup *memcg)
+static struct iw_cm_id *iw_glue_create(struct cma_endpoint *ep, bool connecting,
+				       struct mem_cgroup *memcg)
 {
+	long time_left = connecting ? cma_connect_time_left(ep) : MAX_SCHEDULE_TIMEOUT;
 	const struct iwcm_scope scope = {
 		.net = ep->net,
 		.memcg = memcg,
-		.ifindex = saddr_is_zero_or_loopback(cma_src(ep)) ? 0 : cma_link(ep)->bound_dev_if,
+		.deadline = jiffies + time_left,
+		.has_deadline = time_left != MAX_SCHEDULE_TIMEOUT,
+		.ifindex = iw_glue_ifindex(ep),
 		.any_port = ep->ephemeral,
 		.connecting = connecting,
+		.restarted = iw_glue_private(ep)->interrupted,
 		.for_user = connecting && cma_is_user(ep),
 	};
-	struct iw_cm_id *id = iw_create_cm_id(ep->id.device, iwarp_handle_event, ep);
+	struct iw_cm_id *id = iw_create_cm_id(ep->id.device, iw_glue_handle_event, ep);
 
 	if (IS_ERR(id))
 		return id;
@@ -63,7 +107,14 @@ static struct iw_cm_id *iwarp_create(struct cma_endpoint *ep, bool connecting,
 	return id;
 }
 
-/* Drivers call this to add to a listing, which keeps the lower id alive. */
+/**
+ * rdma_iw_cm_id() - find the id that an iWARP provider knows for an rdma_cm id
+ * @id: an id whose restrack entry the caller holds, which keeps the result alive
+ *
+ * cxgb4 calls this to add its own attributes to "rdma resource show cm_id".
+ *
+ * Return: the lower id, or NULL if @id has none or is not on an iWARP device.
+ */
 struct iw_cm_id *rdma_iw_cm_id(struct rdma_cm_id *id)
 {
 	struct cma_endpoint *ep = cma_endpoint_of(id);
@@ -72,8 +123,11 @@ struct iw_cm_id *rdma_iw_cm_id(struct rdma_cm_id *id)
 }
 EXPORT_SYMBOL(rdma_iw_cm_id);
 
-/* A wildcard must not take the port from TCP where it could get no request. */
-static bool iwarp_serves_wildcard(struct cma_endpoint *point)
+/*
+ * Whether a wildcard listener could get a request on its device. If not, it must
+ * not listen there, because that would take the port from TCP for nothing.
+ */
+static bool iw_glue_serves_wildcard(struct cma_endpoint *point)
 {
 	struct rdma_dev_addr link = { .net = point->net, .bound_dev_if = point->options.ifindex };
 	struct ib_device *device = point->id.device;
@@ -92,39 +146,39 @@ static bool iwarp_serves_wildcard(struct cma_endpoint *point)
 	return false;
 }
 
-static int iwarp_listen(struct cma_endpoint *point, int backlog, struct mem_cgroup *memcg,
-			struct cma_cause *cause)
+static int iw_glue_listen(struct cma_endpoint *point, int backlog, struct mem_cgroup *memcg,
+			  struct cma_cause *cause)
 {
 	struct iw_cm_id *id;
 	int err;
 
-	if (saddr_is_zero_or_loopback(cma_src(point)) && !iwarp_serves_wildcard(point))
+	if (saddr_is_zero_or_loopback(cma_src(point)) && !iw_glue_serves_wildcard(point))
 		return -EXDEV;
 	if (point->id.qp_type == IB_QPT_UD)
 		return -EOPNOTSUPP;
 
-	id = iwarp_create(point, false, memcg);
+	id = iw_glue_create(point, false, memcg);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	id->afonly = point->options.afonly;
 
-	/* A request may come before the call returns. */
+	/* The handler reads point->lower, and a request may come before the call returns. */
 	point->lower = id;
 	err = iw_cm_listen(id, backlog);
 	if (err)
 		iw_destroy_cm_id(id);
-	return err;
+	return iw_glue_explain_clash(point, err, cause);
 }
 
-static void iwarp_close(struct cma_endpoint *ep, void *lower)
+static void iw_glue_close(struct cma_endpoint *ep, void *lower)
 {
 	iw_destroy_cm_id(lower);
 }
 
-/* Connect or accept, either of which may block for seconds. */
-static int iwarp_set_up(struct cma_endpoint *ep, const struct rdma_conn_param *param,
-			int (*call)(struct iw_cm_id *id, struct iw_cm_conn_param *param),
-			struct cma_cause *cause)
+/* Make the connect or the accept @call. Either may block, so the state mutex is dropped. */
+static int iw_glue_set_up(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+			  int (*call)(struct iw_cm_id *id, struct iw_cm_conn_param *param),
+			  struct cma_cause *cause)
 {
 	struct iw_cm_conn_param iw_param = {
 		.qpn = param->qp_num,
@@ -148,8 +202,62 @@ static int iwarp_set_up(struct cma_endpoint *ep, const struct rdma_conn_param *p
 	return err;
 }
 
-static int iwarp_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
-			 const struct rdma_ucm_ece *ece, struct cma_cause *cause)
+/* Signals that ask a program to end. They are not periodic, so they are never held back. */
+#define IW_GLUE_END_SIGNALS \
+	(sigmask(SIGHUP) | sigmask(SIGINT) | sigmask(SIGQUIT) | sigmask(SIGTERM))
+
+static void iw_glue_note_interruption(struct iw_glue_private *priv)
+{
+	spin_lock_irq(&current->sighand->siglock);
+	sigorsets(&priv->signals, &priv->signals, &current->pending.signal);
+	sigorsets(&priv->signals, &priv->signals, &current->signal->shared_pending.signal);
+	spin_unlock_irq(&current->sighand->siglock);
+	priv->interrupted = true;
+}
+
+/* Block those of @signals after whose handlers the system call would be restarted. */
+static void iw_glue_block_restarting(sigset_t signals, sigset_t *saved)
+{
+	sigdelsetmask(&signals, IW_GLUE_END_SIGNALS);
+
+	spin_lock_irq(&current->sighand->siglock);
+	for (int sig = 1; sig <= _NSIG; sig++) {
+		const struct sigaction *action = &current->sighand->action[sig - 1].sa;
+
+		if (action->sa_handler == SIG_DFL || !(action->sa_flags & SA_RESTART))
+			sigdelset(&signals, sig);
+	}
+	spin_unlock_irq(&current->sighand->siglock);
+
+	sigprocmask(SIG_BLOCK, &signals, saved);
+}
+
+/*
+ * siw waits for the TCP handshake in the calling task, and drops its socket at any
+ * signal, so a restarted call begins again. A timer whose period is shorter than
+ * the round trip would keep it from ever finishing. Each signal with SA_RESTART
+ * may therefore interrupt an id's connect once, which lets its handler run on
+ * time; if the same signal comes again, it waits until the call returns.
+ */
+static int iw_glue_call_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
+{
+	struct iw_glue_private *priv = iw_glue_private(id->context);
+	bool restarted = priv->interrupted;
+	sigset_t saved;
+	int err;
+
+	if (restarted)
+		iw_glue_block_restarting(priv->signals, &saved);
+	err = iw_cm_connect(id, param);
+	if (err == -ERESTARTSYS)
+		iw_glue_note_interruption(priv);
+	if (restarted)
+		sigprocmask(SIG_SETMASK, &saved, NULL);
+	return err;
+}
+
+static int iw_glue_connect(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+			   const struct rdma_ucm_ece *ece, struct cma_cause *cause)
 {
 	struct iw_cm_id *id;
 	int err;
@@ -157,53 +265,52 @@ static int iwarp_connect(struct cma_endpoint *ep, const struct rdma_conn_param *
 	if (ep->id.qp_type == IB_QPT_UD)
 		return -EOPNOTSUPP;
 
-	id = iwarp_create(ep, true, NULL);
+	id = iw_glue_create(ep, true, NULL);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
 	cma_set_lower(ep, id);
-	err = iwarp_set_up(ep, param, iw_cm_connect, cause);
+	err = iw_glue_set_up(ep, param, iw_glue_call_connect, cause);
 	if (err) {
 		cma_set_lower(ep, NULL);
 		iw_destroy_cm_id(id);
-		return err;
 	}
-	return 0;
+	return iw_glue_explain_clash(ep, err, cause);
 }
 
-static void iwarp_adopt(struct cma_endpoint *ep)
+static void iw_glue_adopt(struct cma_endpoint *ep)
 {
 	struct iw_cm_id *id = ep->lower;
 
 	id->context = ep;
 	iwcm_set_scope(id, &(struct iwcm_scope){ .net = ep->net, .for_user = cma_is_user(ep) });
-	iwarp_note_wire_port(ep, id);
+	iw_glue_note_wire_port(ep, id);
 }
 
-static int iwarp_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
-			const struct rdma_ucm_ece *ece, struct cma_cause *cause)
+static int iw_glue_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+			  const struct rdma_ucm_ece *ece, struct cma_cause *cause)
 {
-	return param ? iwarp_set_up(ep, param, iw_cm_accept, cause) : -EINVAL;
+	return param ? iw_glue_set_up(ep, param, iw_cm_accept, cause) : -EINVAL;
 }
 
-static int iwarp_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason)
+static int iw_glue_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason)
 {
 	if (len > iwcm_quirk_max_data(ep->id.device))
 		return -EINVAL;
 	return iw_cm_reject(ep->lower, data, len);
 }
 
-static int iwarp_disconnect(struct cma_endpoint *ep, struct cma_cause *cause)
+static int iw_glue_disconnect(struct cma_endpoint *ep, struct cma_cause *cause)
 {
 	return ep->lower ? iw_cm_disconnect(ep->lower, 0) : -EINVAL;
 }
 
-static int iwarp_sever(struct cma_endpoint *ep)
+static int iw_glue_kill(struct cma_endpoint *ep)
 {
 	return iw_cm_disconnect(ep->lower, 1);
 }
 
-static int iwarp_init_qp_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, int *mask)
+static int iw_glue_init_qp_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, int *mask)
 {
 	int err = 0;
 
@@ -218,14 +325,14 @@ static int iwarp_init_qp_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, 
 	return err;
 }
 
-static void iwarp_read_gids(struct cma_endpoint *ep, union ib_gid *sgid, union ib_gid *dgid)
+static void iw_glue_read_gids(struct cma_endpoint *ep, union ib_gid *sgid, union ib_gid *dgid)
 {
 	rdma_addr_get_sgid(cma_link(ep), sgid);
 	rdma_addr_get_dgid(cma_link(ep), dgid);
 }
 
-/* TCP does the timing, and there is no path. */
-static int iwarp_read_option(struct cma_endpoint *ep, enum hawser_option option, u32 *value)
+/* Options for timeouts and paths do not apply: TCP does the timing and the routing. */
+static int iw_glue_read_option(struct cma_endpoint *ep, enum hawser_option option, u32 *value)
 {
 	switch (option) {
 	case HAWSER_OPT_TOS:
@@ -236,7 +343,7 @@ static int iwarp_read_option(struct cma_endpoint *ep, enum hawser_option option,
 	case HAWSER_OPT_MAX_CONNECT_DATA:
 	case HAWSER_OPT_MAX_ACCEPT_DATA:
 	case HAWSER_OPT_MAX_REJECT_DATA:
-		/* MPA has room for more than the API can say. */
+		/* MPA allows 512 bytes, so the limit is the API's or the provider's. */
 		*value = iwcm_quirk_max_data(ep->id.device);
 		return 0;
 	default:
@@ -247,21 +354,21 @@ static int iwarp_read_option(struct cma_endpoint *ep, enum hawser_option option,
 const struct cma_transport iw_glue_transport = {
 	.name = "iwarp",
 	.serves = rdma_cap_iw_cm,
-	.admits = iwarp_admits,
-	.host_holds_port = iwarp_host_holds_port,
-	.rank_loopback = iwarp_rank_loopback,
-	.listen = iwarp_listen,
-	.close = iwarp_close,
-	.connect = iwarp_connect,
-	.adopt = iwarp_adopt,
-	.accept = iwarp_accept,
-	.reject = iwarp_reject,
-	.disconnect = iwarp_disconnect,
-	.kill = iwarp_sever,
-	.init_qp_attr = iwarp_init_qp_attr,
-	.read_gids = iwarp_read_gids,
-	.read_option = iwarp_read_option,
-	.explain = iwarp_explain,
+	.admits = iw_glue_admits,
+	.host_holds_port = iw_glue_host_holds_port,
+	.rank_loopback = iw_glue_rank_loopback,
+	.listen = iw_glue_listen,
+	.close = iw_glue_close,
+	.connect = iw_glue_connect,
+	.adopt = iw_glue_adopt,
+	.accept = iw_glue_accept,
+	.reject = iw_glue_reject,
+	.disconnect = iw_glue_disconnect,
+	.kill = iw_glue_kill,
+	.init_qp_attr = iw_glue_init_qp_attr,
+	.read_gids = iw_glue_read_gids,
+	.read_option = iw_glue_read_option,
+	.explain = iw_glue_explain,
 	.reject_msg = iwcm_reject_msg,
 	.consumer_reject = -ECONNREFUSED,
 };

@@ -60,7 +60,7 @@ int iw_cm_listen(struct iw_cm_id *cm_id, int backlog)
 
 	err = iwcm_port_claim(iwid, true);
 	if (!err)
-		err = iwcm_netns_listen(iwid, backlog);
+		err = iwcm_downcall_listen(iwid, backlog);
 	if (err) {
 		iwcm_call_undo(iwid, IWCM_FRESH);
 		iwcm_id_reject_requests(iwid);
@@ -77,11 +77,11 @@ static int iwcm_call_dial(struct iwcm_id *iwid, struct iw_cm_conn_param *param)
 
 	if (err)
 		return err;
-	err = iwcm_netns_connect(iwid, param);
+	err = iwcm_downcall_connect(iwid, param);
 	if (iwcm_port_leave_to_tcp(iwid, err))
-		err = iwcm_netns_connect(iwid, param);
+		err = iwcm_downcall_connect(iwid, param);
 	if (iwcm_port_leave_lo(iwid, err))
-		err = iwcm_netns_connect(iwid, param);
+		err = iwcm_downcall_connect(iwid, param);
 	return err;
 }
 

@@ -110,8 +110,4 @@ void iwcm_qp_release(struct iwcm_id *iwid);
 int iwcm_qp_init(void);
 void iwcm_qp_exit(void);
 
-/* netns.c */
-int iwcm_netns_listen(struct iwcm_id *iwid, int backlog);
-int iwcm_netns_connect(struct iwcm_id *iwid, struct iw_cm_conn_param *param);
-
 #endif

@@ -2,9 +2,10 @@
 /*
  * Asking iwpmd for mappings, and reminding it of them when it restarts.
  *
- * Each request follows a greeting, which registers us, names the daemon and
- * shows that it is running: silence on a query could also be the remote host's.
- * Nobody holds a lock while waiting, and after one unanswered greeting nobody
+ * Each request for a mapping follows a greeting (RDMA_NL_IWPM_REG_PID), whose reply
+ * gives the daemon's address and shows that it is running. The request alone could
+ * not show that, because a silent remote host leaves it unanswered too. No lock of
+ * this module is held during a wait, and after one unanswered greeting no call
  * waits at all until the daemon speaks again.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
@@ -14,14 +15,30 @@
 #include <linux/xarray.h>
 #include <rdma/rdma_netlink.h>
 
-#include "mapper.h"
 #include <hawser/iw_quirks.h>
+#include <hawser/memcg.h>
 
-#define IWCM_MAPPER_SILENCE	(2 * HZ)
-#define IWCM_MAPPER_PATIENCE	(10 * HZ)
+#include "mapper.h"
 
+/* A daemon that sends nothing at all for this long is taken to be stopped. */
+#define IWCM_MAPPER_SILENCE	(2L * HZ)
+/* The longest wait for any one reply. */
+#define IWCM_MAPPER_PATIENCE	(10L * HZ)
+
+/**
+ * struct iwcm_question - a caller's request to the daemon; first a greeting, then a mapping
+ * @answered: completed once the reply has been copied here
+ * @timeout: how many more jiffies the caller can wait, over both requests
+ * @seq: the request's sequence number, and its index in iwcm_questions
+ * @op: the kind of reply that is expected
+ * @error: the reply's IWPM_*_ERR code, or 0
+ * @daemon: who answered the greeting
+ * @local: the mapped local address
+ * @remote: the mapped remote address, for a connect
+ */
 struct iwcm_question {
 	struct completion answered;
+	long timeout;
 	u32 seq;
 	u8 op;
 	u16 error;
@@ -30,15 +47,17 @@ struct iwcm_question {
 	union saddr remote;
 };
 
+/* Unanswered questions. They are on their callers' stacks, so use them only under the lock. */
 static DEFINE_XARRAY_ALLOC1(iwcm_questions);
+/* Live mappings, kept for a daemon that restarts. */
 static DEFINE_XARRAY_ALLOC(iwcm_mappings);
 
 static struct {
-	spinlock_t lock;	/* the rest */
-	struct iwcm_daemon daemon;
-	unsigned long heard_at;
-	u32 last_seq;
-	bool silent;
+	spinlock_t lock;		/* guards writes to the other fields */
+	struct iwcm_daemon daemon;	/* the last one that introduced itself */
+	unsigned long heard_at;		/* when its last message came, in jiffies */
+	u32 last_seq;			/* that message's sequence number */
+	bool silent;			/* it has ignored a greeting since then */
 } iwcm_mapper = { .lock = __SPIN_LOCK_UNLOCKED(iwcm_mapper.lock) };
 
 static struct iwcm_daemon iwcm_mapper_daemon(void)
@@ -58,6 +77,7 @@ static void iwcm_mapper_set_daemon(const struct iwcm_daemon *daemon)
 	spin_unlock(&iwcm_mapper.lock);
 }
 
+/* Note that a valid message has come from the daemon, so that calls wait for it again. */
 void iwcm_mapper_heard(u32 seq)
 {
 	spin_lock(&iwcm_mapper.lock);
@@ -72,7 +92,10 @@ u32 iwcm_mapper_last_seq(void)
 	return READ_ONCE(iwcm_mapper.last_seq);
 }
 
-/* A daemon that is only busy has been answering others. */
+/*
+ * A greeting has gone unanswered: decide whether the daemon has stopped. One that
+ * is only busy has sent something to another caller meanwhile.
+ */
 static bool iwcm_mapper_fell_silent(void)
 {
 	bool silent;
@@ -86,6 +109,7 @@ static bool iwcm_mapper_fell_silent(void)
 	return silent;
 }
 
+/* Give the question a sequence number, under which its reply will find it. */
 static int iwcm_mapper_open(struct iwcm_question *question, u8 op)
 {
 	static u32 next_seq;
@@ -98,6 +122,7 @@ static int iwcm_mapper_open(struct iwcm_question *question, u8 op)
 	return min(err, 0);
 }
 
+/* Hand a reply to the caller that waits for it. A late or stray reply is dropped. */
 void iwcm_mapper_answer(const struct iwcm_answer *answer)
 {
 	struct iwcm_question *question;
@@ -128,6 +153,20 @@ static bool iwcm_mapper_close(struct iwcm_question *question)
 	return xa_cmpxchg(&iwcm_questions, question->seq, question, NULL, 0) != question;
 }
 
+/*
+ * Wait up to @limit jiffies for the reply. Returns true if all of @limit passed
+ * without one, and false after a reply, a fatal signal or the caller's timeout.
+ */
+static bool iwcm_mapper_wait_expires(struct iwcm_question *question, long limit)
+{
+	long wait = min(limit, question->timeout);
+	long left = wait_for_completion_killable_timeout(&question->answered, wait);
+
+	question->timeout -= wait - clamp(left, 0L, wait);
+	return !left && wait == limit;
+}
+
+/* Returns whether a usable daemon has answered, and is now in @question. */
 static bool iwcm_mapper_greet(struct iwcm_question *question, struct ib_device *device)
 {
 	unsigned long deadline = jiffies + IWCM_MAPPER_PATIENCE;
@@ -136,12 +175,14 @@ static bool iwcm_mapper_greet(struct iwcm_question *question, struct ib_device *
 	if (iwcm_mapper_open(question, RDMA_NL_IWPM_REG_PID))
 		return false;
 
-	/* Any user can join the group, and make a delivery report -ENOBUFS. */
+	/*
+	 * Any user can join the multicast group and leave its socket full. The
+	 * result is then -ENOBUFS although the daemon has the greeting.
+	 */
 	err = iwcm_send_greet(question->seq, device);
 	if (!err || err == -ENOBUFS) {
 		while (time_before(jiffies, deadline) &&
-		       !wait_for_completion_killable_timeout(&question->answered,
-							     IWCM_MAPPER_SILENCE)) {
+		       iwcm_mapper_wait_expires(question, IWCM_MAPPER_SILENCE)) {
 			if (iwcm_mapper_fell_silent()) {
 				pr_warn_ratelimited("iwpmd does not answer; going on without it\n");
 				break;
@@ -151,7 +192,10 @@ static bool iwcm_mapper_greet(struct iwcm_question *question, struct ib_device *
 	return iwcm_mapper_close(question) && !question->error;
 }
 
-/* The greeting that a silent daemon did not answer may have been lost. */
+/*
+ * Greet a silent daemon again now and then, without waiting. If the first greeting
+ * was merely lost, the daemon would otherwise never have a reason to speak.
+ */
 static void iwcm_mapper_prod(struct ib_device *device)
 {
 	static struct ratelimit_state limit =
@@ -167,7 +211,10 @@ static bool iwcm_mapper_usable(const union saddr *mapped,
 	return mapped->family == original->family && saddr_port(mapped);
 }
 
-/* On failure the daemon is left with no mapping of ours. */
+/*
+ * Ask for a listener's mapping or, given @remote, a connection's. Returns whether
+ * @question has a usable one; if not, the daemon is left with none for this id.
+ */
 static bool iwcm_mapper_ask(struct iwcm_question *question,
 			    const struct iwcm_mapping *mapping,
 			    const union saddr *remote)
@@ -182,13 +229,13 @@ static bool iwcm_mapper_ask(struct iwcm_question *question,
 		return false;
 	}
 
-	wait_for_completion_killable_timeout(&question->answered, IWCM_MAPPER_PATIENCE);
+	iwcm_mapper_wait_expires(question, IWCM_MAPPER_PATIENCE);
 	if (iwcm_mapper_close(question)) {
 		if (!question->error &&
 		    iwcm_mapper_usable(&question->local, &mapping->local) &&
 		    (!remote || iwcm_mapper_usable(&question->remote, remote)))
 			return true;
-		/* The daemon maps our end before it asks the remote host. */
+		/* Only a remote host's refusal leaves the local end mapped, to be undone. */
 		if (question->error && question->error != IWPM_REMOTE_QUERY_REJECT)
 			return false;
 	}
@@ -196,7 +243,10 @@ static bool iwcm_mapper_ask(struct iwcm_question *question,
 	return false;
 }
 
-/* A remote listener on the zero address is mapped to that, with a new port. */
+/*
+ * Change @addr to @mapped. A remote wildcard listener is mapped to the zero address,
+ * which cannot be dialled, so in that case only the port changes.
+ */
 static void iwcm_mapper_apply(union saddr *addr, const union saddr *mapped)
 {
 	saddr_set_port(addr, saddr_port(mapped));
@@ -208,11 +258,20 @@ static void iwcm_mapper_apply(union saddr *addr, const union saddr *mapped)
 		addr->in6.sin6_addr = mapped->in6.sin6_addr;
 }
 
-/* Set the id's wire addresses from the daemon, or return NULL and leave them. */
-struct iwcm_mapping *iwcm_mapper_map(struct iw_cm_id *id, bool listen)
+/* Whether a listen or a connect would now ask a daemon for a mapping. */
+bool iwcm_mapper_is_running(void)
+{
+	return iwcm_send_has_listener() && !READ_ONCE(iwcm_mapper.silent);
+}
+
+/*
+ * Set the id's wire addresses from the daemon, waiting at most @timeout jiffies in
+ * all. On any failure, return NULL and leave the addresses as they are.
+ */
+struct iwcm_mapping *iwcm_mapper_map(struct iw_cm_id *id, bool listen, long timeout)
 {
 	bool host_tcp = iwcm_quirk_uses_host_tcp(id->device);
-	struct iwcm_question question = {};
+	struct iwcm_question question = { .timeout = timeout };
 	struct iwcm_mapping *mapping;
 
 	if (!iwcm_send_has_listener())
@@ -225,11 +284,11 @@ struct iwcm_mapping *iwcm_mapper_map(struct iw_cm_id *id, bool listen)
 	init_completion(&question.answered);
 	if (!iwcm_mapper_greet(&question, id->device))
 		return NULL;
-	/* An older daemon cannot be told to leave the port alone. */
+	/* A daemon of version 3 would move the port, which a host-TCP provider ignores. */
 	if (host_tcp && question.daemon.version < IWPM_UABI_VERSION)
 		return NULL;
 
-	mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
+	mapping = hawser_kzalloc(sizeof(*mapping), GFP_KERNEL);
 	if (!mapping)
 		return NULL;
 	kref_init(&mapping->ref);
@@ -265,6 +324,7 @@ static void iwcm_mapper_release(struct kref *ref)
 	kfree(mapping);
 }
 
+/* The last reference tells the daemon to drop the mapping. @mapping may be NULL. */
 void iwcm_mapper_put(struct iwcm_mapping *mapping)
 {
 	if (mapping)
@@ -283,7 +343,10 @@ static struct iwcm_mapping *iwcm_mapper_get_from(unsigned long *index)
 	return mapping;
 }
 
-/* The reference makes a removal reach the daemon after the reminder. */
+/*
+ * Send every live mapping to a daemon that has restarted. Each is held while it is
+ * sent: if its removal overtook it, the daemon would keep the port for ever.
+ */
 static void iwcm_mapper_replay(struct work_struct *work)
 {
 	const struct iwcm_daemon daemon = iwcm_mapper_daemon();

@@ -16,6 +16,7 @@ static unsigned int iwcm_peers_lifetime_ms = 30 * MSEC_PER_SEC;
 module_param_named(peer_lifetime_ms, iwcm_peers_lifetime_ms, uint, 0644);
 MODULE_PARM_DESC(peer_lifetime_ms, "How long to expect a peer that iwpmd has announced");
 
+/* The two ends of an expected request, as they will be on the wire. */
 struct iwcm_peer_key {
 	struct in6_addr listener;
 	struct in6_addr peer;
@@ -23,6 +24,7 @@ struct iwcm_peer_key {
 	u16 peer_port;
 };
 
+/* An announcement: the peer that will connect as @key is really at @real and @real_port. */
 struct iwcm_peer {
 	struct iwcm_peer_key key;
 	struct in6_addr real;
@@ -42,12 +44,13 @@ static const struct rhashtable_params iwcm_peers_params = {
 
 static void iwcm_peers_expire(struct work_struct *work);
 
+/* The mutex guards the table and the list, whose oldest entry is first. */
 static DEFINE_MUTEX(iwcm_peers_mutex);
 static struct rhashtable iwcm_peers;
 static LIST_HEAD(iwcm_peers_by_age);
 static DECLARE_DELAYED_WORK(iwcm_peers_work, iwcm_peers_expire);
 
-/* One form for both families, as siw reports IPv4 peers in either. */
+/* A key holds IPv4 addresses in mapped form, because siw may report them in either form. */
 static struct iwcm_peer_key iwcm_peers_key(const union saddr *listener,
 					   const union saddr *mapped)
 {
@@ -83,8 +86,8 @@ static void iwcm_peers_expire(struct work_struct *work)
 	}
 }
 
-int iwcm_peers_add(const union saddr *listener,
-		   const union saddr *mapped,
+/* Record that @real will connect to @listener from @mapped. A full table drops its oldest. */
+int iwcm_peers_add(const union saddr *listener, const union saddr *mapped,
 		   const union saddr *real)
 {
 	unsigned long lifetime = msecs_to_jiffies(READ_ONCE(iwcm_peers_lifetime_ms));
@@ -118,7 +121,7 @@ int iwcm_peers_add(const union saddr *listener,
 	return 0;
 }
 
-/* If the peer at the mapped address @addr was announced, make that its true one. */
+/* If the peer at the mapped address @addr was announced, set @addr to its true address. */
 void iwcm_peers_take(const union saddr *listener, union saddr *addr)
 {
 	const struct iwcm_peer_key key = iwcm_peers_key(listener, addr);
