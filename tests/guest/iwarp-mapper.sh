@@ -10,4 +10,5 @@
 iwarp_mount_debugfs
 iwarp_link 0 iwtest
 iwarp_link 1 siw
-iwarp_cases mapper
+must modprobe hawser_puppet
+run_cases tests/iwarp/iwarp_mapper.py

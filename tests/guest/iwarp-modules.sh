@@ -11,7 +11,7 @@ iwarp_mount_debugfs
 iwarp_link 0 iwtest
 
 # The provider never answers, and so keeps its reference.
-must iwarp_cases abandon
+must run_python tests/iwarp/iwarp_abandon.py
 must rmmod rdma_ucm rdma_cm
 check "iw_cm cannot be unloaded while a provider holds an id" not rmmod iw_cm
 echo drop 1 >/sys/kernel/debug/iwtest || die "the provider held no id"

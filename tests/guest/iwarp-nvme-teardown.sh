@@ -10,4 +10,4 @@ setup_device siw
 mount_configfs
 must modprobe brd rd_nr=1 rd_size=4096
 must modprobe -a nvmet-rdma nvme-rdma
-iwarp_cases teardown "$ADDR4" "${ROUNDS:-6}" "${SEED:-1}"
+ADDRESS=$ADDR4 ROUNDS=${ROUNDS:-6} SEED=${SEED:-1} run_cases tests/iwarp/iwarp_teardown.py

@@ -11,4 +11,5 @@ iwarp_mount_debugfs
 iwarp_link 0 iwtest
 iwarp_link 1 iwtest far
 iwarp_link 2
-iwarp_cases offload
+must modprobe 8021q
+run_cases tests/iwarp/iwarp_offload.py

@@ -11,4 +11,4 @@ iwarp_link 0 siw
 iwarp_link 1 rxe
 iwarp_link 2 siw
 iwarp_link 3 siw far
-iwarp_cases siw
+run_cases tests/iwarp/iwarp_siw.py

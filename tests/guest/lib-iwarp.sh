@@ -3,10 +3,7 @@
 #
 # What the iWARP scenarios share.
 
-# iwarp_cases NAME [ARGUMENT...]: run tests/iwarp/iwarp_NAME.py.
-iwarp_cases() {
-	/usr/bin/python3 -BS "tests/iwarp/iwarp_$1.py" "${@:2}"
-}
+. tests/guest/lib-cases.sh
 
 # iwarp_link N [TYPE [NAMESPACE]]: interface netN as setup_device makes it, which
 # also has fe80::1, and on it the device TYPEN.

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Leave the test provider holding the id of a connect that it has not answered."""
 
-from iwarp_support import Id
+from cm_id import Id
 
-Id().resolve("10.77.0.1", 7000).connect()
+Id().resolve(("10.77.0.1", 7000)).connect(qpn=1)

@@ -3,17 +3,19 @@
 
 import errno
 import os
+import select
 import signal
 import socket
 import struct
 import threading
 import time
 
-from iwarp_support import (
-    IW_REPLY,
+from cases import case
+from cm_id import RESOLVE, Id, KernelId
+from provider import IW_REPLY, Provider
+from support import (
     PATIENCE,
-    Id,
-    Provider,
+    SLOWNESS,
     cleanup,
     equal,
     error_of,
@@ -22,7 +24,6 @@ from iwarp_support import (
     pack_address,
     ports,
     read,
-    run,
     setting,
     tcp_listen,
     unpack_address,
@@ -34,6 +35,10 @@ NLMSG_ERROR, NLMSG_DONE = 2, 3
 REG_PID, ADD, QUERY, REMOVE, REMOTE_INFO, HANDLE_ERR, MAPINFO, MAPINFO_NUM, HELLO = range(9)
 LIBRARY = b"iWarpPortMapperUser\0"
 provider = Provider()
+
+
+def before_each():
+    provider.calls().clear()
 
 
 class Daemon:
@@ -134,7 +139,7 @@ def holds_for_nobody(condition):
 
 
 def listening(port):
-    server = Id().bind(HERE, port).listen()
+    server = Id().bind((HERE, port)).listen()
     handle, ip, wire_port, _ = provider.take("listen")
     return server, handle, (ip, wire_port)
 
@@ -146,7 +151,7 @@ def is_held(ip, port):
 
 def connect_through_the_mapper(daemon, server, listener, wire):
     local = server.route().local
-    client = Id().resolve(*local).connect()
+    client = Id().resolve(local).connect(qpn=1)
     handle, ip, port, *remote = provider.take("connect")[:5]
     equal(tuple(remote), wire)
     assert (ip, port) != client.route().local and is_held(ip, port)
@@ -162,7 +167,8 @@ def connect_through_the_mapper(daemon, server, listener, wire):
     eventually(lambda: not is_held(ip, port))
 
 
-def test_iwpmd_maps_a_listen_and_a_connect_and_survives_a_restart():
+@case()
+def iwpmd_maps_a_listen_and_a_connect_and_survives_a_restart():
     daemon, port = Daemon(), next(ports)
     unmapped = daemon.sockets()
     tcp_listen(HERE, port)
@@ -181,29 +187,32 @@ def test_iwpmd_maps_a_listen_and_a_connect_and_survives_a_restart():
     eventually(lambda: not is_held(*wire))
 
 
-def test_a_wildcard_listener_is_reached_through_iwpmd():
+@case()
+def a_wildcard_listener_is_reached_through_iwpmd():
     Daemon()
     port = next(ports)
-    server = Id().bind("0.0.0.0", port).listen()
+    server = Id().bind(("0.0.0.0", port)).listen()
     listener, _, wire_port, _ = provider.take("listen")
     assert is_held(HERE, wire_port)
-    Id().resolve(HERE, port).connect()
+    Id().resolve((HERE, port)).connect(qpn=1)
     _, ip, source_port, *remote = provider.take("connect")[:5]
     equal(remote, [HERE, wire_port])
     provider.request(listener, remote, (ip, source_port))
     equal(server.request().route().local, (HERE, port))
 
 
-def test_a_connect_to_a_port_that_iwpmd_does_not_know_goes_unmapped():
+@case()
+def a_connect_to_a_port_that_iwpmd_does_not_know_goes_unmapped():
     daemon = Daemon()
     before = daemon.sockets()
-    client = Id().resolve(HERE, 7000).connect()
+    client = Id().resolve((HERE, 7000)).connect(qpn=1)
     equal(provider.take("connect")[1:5], [*client.route().local, HERE, 7000])
     assert is_held(*client.route().local)
     eventually(lambda: daemon.sockets() == before)
 
 
-def test_a_stopped_iwpmd_costs_one_caller_one_wait():
+@case()
+def a_stopped_iwpmd_costs_one_caller_one_wait():
     daemon, logged = Daemon(), kernel_log()
     mapped, _, wire = listening(next(ports))
     daemon.signal(signal.SIGSTOP, os.WUNTRACED)
@@ -212,7 +221,7 @@ def test_a_stopped_iwpmd_costs_one_caller_one_wait():
         port = next(ports)
         equal(listening(port)[2], (HERE, port))
         assert is_held(HERE, port)
-    Id().bind(SIW, next(ports)).listen()
+    Id().bind((SIW, next(ports))).listen()
     mapped.close()
     equal(logged().count("iwpmd does not answer"), 1)
 
@@ -222,14 +231,15 @@ def test_a_stopped_iwpmd_costs_one_caller_one_wait():
     assert listening(port)[2] != (HERE, port)
 
 
-def test_an_unanswered_query_holds_up_nobody_else():
-    mock, client = Netlink(GROUP), Id().resolve(HERE, 7000)
-    slow = aside(client.connect)
+@case()
+def an_unanswered_query_holds_up_nobody_else():
+    mock, client = Netlink(GROUP), Id().resolve((HERE, 7000))
+    slow = aside(lambda: client.connect(qpn=1))
     mock.greet(4)
     query, _ = mock.expect(QUERY)
 
     port = next(ports)
-    quick = aside(Id().bind(HERE, port).listen)
+    quick = aside(Id().bind((HERE, port)).listen)
     mock.greet(4)
     seq, _ = mock.expect(ADD)
     equal(mock.send(ADD, seq, storage(HERE, port), storage(HERE, 555), u16(0)), None)
@@ -241,7 +251,43 @@ def test_an_unanswered_query_holds_up_nobody_else():
     equal(provider.take("connect")[1:5], [*client.route().local, HERE, 7000])
 
 
-def test_flags_go_only_to_a_daemon_of_version_4():
+@case()
+def an_unanswered_query_leaves_time_to_connect_before_the_deadline():
+    """The deadline is shorter than the ten seconds for which a query otherwise waits."""
+    mock, place = Netlink(GROUP), (SIW, next(ports))
+    peer = tcp_listen(*place)
+    client = KernelId().dial(place, 6000 * SLOWNESS)
+    mock.greet(4)
+    mock.expect(QUERY)
+    mock.expect(REMOVE)
+    eventually(lambda: select.select([peer, client.file.fd], [], [], 0)[0])
+    assert not client.has_event()
+    with peer.accept()[0] as sock:
+        sock.settimeout(PATIENCE)
+        sock.sendall(sock.recv(100).replace(b"Req", b"Rep"))
+        client.expect("ESTABLISHED")
+
+
+@case()
+def a_short_deadline_does_not_wait_to_find_iwpmd_silent():
+    mock, logged = Netlink(GROUP), kernel_log()
+    client = KernelId().dial((SIW, next(ports)), 1900)
+    mock.expect(REG_PID)
+    assert client.event().status in (-errno.ECONNREFUSED, -errno.ETIMEDOUT)
+    assert "iwpmd does not answer" not in logged()
+
+
+@case()
+def iwpmd_lets_a_source_port_be_one_that_tcp_holds():
+    Daemon()
+    local = (HERE, next(ports))
+    tcp_listen(*local)
+    client = Id()
+    client.tell(RESOLVE, client.target((HERE, 7000), source=local)).expect("ADDR_RESOLVED")
+
+
+@case()
+def flags_go_only_to_a_daemon_of_version_4():
     mock = Netlink(GROUP)
     for offered, agreed in ((3, 3), (4, 4), (9, 4)):
         equal(mock.send(HELLO, u16(offered)), None)
@@ -249,7 +295,7 @@ def test_flags_go_only_to_a_daemon_of_version_4():
 
     for ip, version, flags in ((SIW, 3, None), (HERE, 3, []), (HERE, 4, [0]), (SIW, 4, [1])):
         port = next(ports)
-        thread = aside(Id().bind(ip, port).listen)
+        thread = aside(Id().bind((ip, port)).listen)
         mock.greet(version)
         if flags is not None:
             seq, (_, address, *rest) = mock.expect(ADD)
@@ -259,7 +305,8 @@ def test_flags_go_only_to_a_daemon_of_version_4():
         assert is_held(ip, port)
 
 
-def test_an_announced_peer_is_used_once_and_expires():
+@case()
+def an_announced_peer_is_used_once_and_expires():
     Daemon()
     server, listener, wire = listening(next(ports))
     sender, real, mapped = Netlink(), ("10.77.0.9", 1000), ("10.77.0.9", 2000)
@@ -279,7 +326,8 @@ def test_an_announced_peer_is_used_once_and_expires():
     equal(peer_shown(), mapped)
 
 
-def test_every_message_needs_privilege_and_all_its_attributes():
+@case()
+def every_message_needs_privilege_and_all_its_attributes():
     sender, ops = Netlink(), set(range(HELLO + 1)) - {REMOVE}
     assert holds_for_nobody(lambda: {Netlink().send(op) for op in ops} == {"EPERM"})
     equal({sender.send(op) for op in ops}, {"EINVAL"})
@@ -289,6 +337,3 @@ def test_every_message_needs_privilege_and_all_its_attributes():
     equal(sender.send(HELLO, u16(2)), "EPROTONOSUPPORT")
     equal(sender.send(MAPINFO, b"other\0", u16(4)), "EPROTONOSUPPORT")
     equal(sender.send(MAPINFO, LIBRARY, u16(4)), None)
-
-
-run(globals(), lambda: provider.calls().clear())

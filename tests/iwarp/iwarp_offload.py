@@ -9,42 +9,48 @@ import os
 import signal
 import socket
 
-from iwarp_support import (
-    AFONLY,
-    IW_CLOSE,
-    IW_DISCONNECT,
-    IW_ESTABLISHED,
-    IW_REPLY,
-    Id,
-    Provider,
+from cases import case
+from cm_id import ID_AFONLY, Id
+from provider import IW_CLOSE, IW_DISCONNECT, IW_ESTABLISHED, IW_REPLY, Provider
+from support import (
+    cleanup,
     equal,
     error_of,
     guid,
     namespace,
     ports,
-    run,
+    read,
     setting,
+    shell,
     tcp_bind,
     tcp_listen,
+    until_the_end,
+    write,
 )
 
 HERE, HERE6, FAR, PLAIN = "10.77.0.1", "fd77::1", "10.77.1.1", "10.77.2.1"
 PEER = ("10.77.0.9", 999)
 SQD, ERR = 4, 6
 PORT_RANGE = "/proc/sys/net/ipv4/ip_local_port_range"
+UNRESERVED = "/sys/module/iw_cm/parameters/unreserved_ports"
 provider = Provider()
 
 
+def before_each():
+    provider.calls().clear()
+
+
 def listening(ip, port):
-    return Id().bind(ip, port).listen(), provider.take("listen")[0]
+    return Id().bind((ip, port)).listen(), provider.take("listen")[0]
 
 
 def connecting():
-    return Id().resolve(HERE, next(ports)).connect(), provider.take("connect")[0]
+    return Id().resolve((HERE, next(ports))).connect(qpn=1), provider.take("connect")[0]
 
 
-def test_a_connect_carries_its_parameters_both_ways():
-    client = Id().resolve(HERE, 7000).connect()
+@case()
+def a_connect_carries_its_parameters_both_ways():
+    client = Id().resolve((HERE, 7000)).connect(qpn=1, resources=2)
     handle, *arguments = provider.take("connect")
     equal(arguments, [*client.route().local, HERE, 7000, 1, 2])
     provider.event(handle, IW_REPLY)
@@ -57,7 +63,8 @@ def test_a_connect_carries_its_parameters_both_ways():
     equal(provider.calls(), [])
 
 
-def test_each_failure_has_its_event():
+@case()
+def each_failure_has_its_event():
     for kind, status, name in ((IW_REPLY, errno.ECONNREFUSED, "REJECTED"),
                                (IW_REPLY, errno.ECONNRESET, "REJECTED"),
                                (IW_REPLY, errno.ETIMEDOUT, "UNREACHABLE"),
@@ -68,17 +75,19 @@ def test_each_failure_has_its_event():
         client.expect(name, -status)
 
 
-def test_a_reply_may_precede_the_return_of_connect():
-    client = Id().resolve(HERE, 7000)
+@case()
+def a_reply_may_precede_the_return_of_connect():
+    client = Id().resolve((HERE, 7000))
     provider.command("early", -errno.ECONNREFUSED, -errno.ENETDOWN)
-    equal(error_of(client.connect), "ENETDOWN")
+    equal(error_of(client.connect, qpn=1), "ENETDOWN")
     tcp_bind(*client.route().local).close()
     provider.command("early", 0, 0)
-    client.connect().expect("ESTABLISHED")
+    client.connect(qpn=1).expect("ESTABLISHED")
     provider.take("connect")
 
 
-def test_a_disconnect_is_kept_until_the_result():
+@case()
+def a_disconnect_is_kept_until_the_result():
     client, handle = connecting()
     client.disconnect()
     equal(error_of(client.reject), "EINVAL")
@@ -90,7 +99,8 @@ def test_a_disconnect_is_kept_until_the_result():
     client.expect("DISCONNECTED")
 
 
-def test_destroy_does_not_wait_for_the_result():
+@case()
+def destroy_does_not_wait_for_the_result():
     client, handle = connecting()
     client.close()
     equal(provider.take("modify"), [1, ERR])
@@ -98,7 +108,8 @@ def test_destroy_does_not_wait_for_the_result():
     provider.event(handle, IW_CLOSE)
 
 
-def test_each_request_gets_one_answer():
+@case()
+def each_request_gets_one_answer():
     local = (HERE, next(ports))
     server, listener = listening(*local)
     refused, dropped, unread = (provider.request(listener, local, PEER) for _ in range(3))
@@ -113,7 +124,8 @@ def test_each_request_gets_one_answer():
     equal(provider.calls(), [])
 
 
-def test_requests_are_checked_against_the_routing_table():
+@case()
+def requests_are_checked_against_the_routing_table():
     port = next(ports)
     server, listener = listening("0.0.0.0", port)
     for local, peer in ((HERE, "192.0.2.1"), (HERE, "10.77.2.9"), (HERE, "127.0.0.1"),
@@ -123,14 +135,45 @@ def test_requests_are_checked_against_the_routing_table():
     assert not server.has_event()
 
 
-def test_a_link_local_request_gets_the_scope_of_its_device():
+@case()
+def a_link_local_request_gets_the_scope_of_its_device():
     port = next(ports)
     server, listener = listening("::", port)
     provider.request(listener, ("fe80::1", port), ("fe80::9", 999))
     equal(server.request().route()[1:], (("fe80::1%net0", port), ("fe80::9%net0", 999)))
 
 
-def test_tcp_cannot_bind_a_port_that_listens():
+@case()
+def a_link_local_request_finds_its_rdma_port():
+    until_the_end("""set -e
+        for name in one two; do ip link add $name up type dummy; done
+        ip link add link two name two.5 up type vlan id 5
+        ip address add fe80::1/64 dev one nodad
+        ip address add fe80::1/64 dev two nodad
+        ip address add fe80::2/64 dev two nodad
+        ip address add fe80::5/64 dev two.5 nodad
+        ip neighbour add fe80::a dev one lladdr 02:00:00:00:00:0a
+        ip neighbour add fe80::b dev two lladdr 02:00:00:00:00:0b
+        """, "rdma link delete pair; ip link delete one; ip link delete two")
+    with setting("/sys/module/iwtest/parameters/second_port", "two"):
+        shell("rdma link add pair type iwtest netdev one")
+    port = next(ports)
+    server, _ = listening("::", port)
+    listener = provider.take("listen")[0]
+
+    for target, peer, interface, rdma_port in (("fe80::2", "fe80::9", "two", 2),
+                                               ("fe80::5", "fe80::9", "two.5", 2),
+                                               ("fe80::1", "fe80::a", "one", 1),
+                                               ("fe80::1", "fe80::b", "two", 2)):
+        provider.request(listener, (target, port), (peer, 999))
+        equal(server.request().ends()[1:],
+              (rdma_port, (f"{target}%{interface}", port), (f"{peer}%{interface}", 999)))
+    stray = provider.request(listener, ("fe80::3", port), ("fe80::9", 999))
+    equal(provider.take("reject"), [stray, 0])
+
+
+@case()
+def tcp_cannot_bind_a_port_that_listens():
     for ip, wildcard in ((HERE, "0.0.0.0"), (HERE6, "::")):
         for address in (ip, wildcard):
             port = next(ports)
@@ -142,7 +185,8 @@ def test_tcp_cannot_bind_a_port_that_listens():
             tcp_listen(wildcard, port)
 
 
-def test_tcp_cannot_bind_a_port_that_connects():
+@case()
+def tcp_cannot_bind_a_port_that_connects():
     client, _ = connecting()
     local = client.route().local
     equal(error_of(tcp_bind, *local, socket.SO_REUSEADDR), "EADDRINUSE")
@@ -150,54 +194,100 @@ def test_tcp_cannot_bind_a_port_that_connects():
     tcp_bind(*local)
 
 
-def test_a_reservation_covers_only_its_interface_and_family():
+@case()
+def a_reservation_covers_only_its_interface_and_family():
     port = next(ports)
-    Id().option(AFONLY, 1).bind("::", port).listen()
+    Id().set_standard(ID_AFONLY, 1).bind(("::", port)).listen()
     tcp_listen("0.0.0.0", port)
     tcp_listen("::1", port, interface="lo")
     equal(error_of(tcp_bind, HERE6, port), "EADDRINUSE")
 
 
-def test_a_clash_with_tcp_leaves_nothing_half_made():
+@case()
+def a_clash_with_tcp_leaves_nothing_half_made():
     port = next(ports)
     holder = tcp_listen("0.0.0.0", port)
     for ip in ("0.0.0.0", HERE):
-        server = Id().bind(ip, port)
+        server = Id().bind((ip, port))
         equal(error_of(server.listen), "EADDRINUSE")
         server.close()
-    client = Id().bind(HERE, port).resolve(HERE, 7000)
-    equal(error_of(client.connect), "EADDRINUSE")
+    client = Id().bind((HERE, port)).resolve((HERE, 7000))
+    equal(error_of(client.connect, qpn=1), "EADDRINUSE")
     equal(provider.calls(), [])
     holder.close()
-    client.connect()
+    client.connect(qpn=1)
     equal(provider.take("connect")[1:3], [HERE, port])
 
 
-def test_an_ephemeral_port_avoids_what_tcp_holds():
+def unreserve(*numbers):
+    write(UNRESERVED, ",".join(map(str, numbers)))
+    cleanup.callback(write, UNRESERVED, "\n")
+
+
+@case()
+def an_unreserved_port_may_be_tcps_first():
+    """As for LIO, whose iSER portal follows a TCP portal with the same address."""
+    listed, other = next(ports), next(ports)
+    unreserve(listed)
+    tcp_listen("0.0.0.0", listed)
+    for ip in ("0.0.0.0", HERE):
+        server, listener = listening(ip, listed)
+        provider.request(listener, (HERE, listed), PEER)
+        server.request().reject()
+        provider.take("reject")
+        server.close()
+    tcp_listen("0.0.0.0", other)
+    equal(error_of(Id().bind((HERE, other)).listen), "EADDRINUSE")
+
+
+@case()
+def an_unreserved_port_may_be_tcps_second():
+    """As for BeeGFS, which listens on the RDMA wildcard and then on TCP's."""
+    port = next(ports)
+    unreserve(port)
+    listening("0.0.0.0", port)
+    tcp_listen("0.0.0.0", port)
+
+
+@case()
+def a_bad_list_of_unreserved_ports_changes_nothing():
+    equal(read(UNRESERVED), "")
+    unreserve(3260, "8003-8008")
+    for bad, error in (("iscsi", "EINVAL"), ("9-3", "EINVAL"), ("80,65536", "ERANGE")):
+        equal(error_of(write, UNRESERVED, bad), error)
+        equal(read(UNRESERVED), "3260,8003-8008")
+    write(UNRESERVED, "all")
+    equal(read(UNRESERVED), "1-65535")
+
+
+@case()
+def an_ephemeral_port_avoids_what_tcp_holds():
     with setting(PORT_RANGE, "50000 50015"):
         for port in range(50000, 50016):
             if port != 50007:
                 tcp_listen("0.0.0.0", port)
-        equal(Id().bind("0.0.0.0", 0).listen().route().local[1], 50007)
+        equal(Id().bind(("0.0.0.0", 0)).listen().route().local[1], 50007)
     with setting(PORT_RANGE, "50000 50016"):
-        equal(Id().resolve(HERE, 7000).route().local[1], 50016)
+        equal(Id().resolve((HERE, 7000)).route().local[1], 50016)
 
 
-def test_a_connect_survives_tcp_taking_its_ephemeral_port():
-    client = Id().resolve(HERE, 7000)
+@case()
+def a_connect_survives_tcp_taking_its_ephemeral_port():
+    client = Id().resolve((HERE, 7000))
     local = client.route().local
     tcp_listen(*local)
-    client.connect()
+    client.connect(qpn=1)
     on_the_wire = provider.take("connect")[2]
     assert on_the_wire not in (0, local[1])
     equal(error_of(tcp_bind, HERE, on_the_wire), "EADDRINUSE")
 
 
-def test_accepted_ids_share_the_port_and_keep_it():
+@case()
+def accepted_ids_share_the_port_and_keep_it():
     local = (HERE, next(ports))
     server, listener = listening(*local)
     handle = provider.request(listener, local, PEER)
-    accepted = server.request().accept()
+    accepted = server.request().accept(qpn=2)
     equal(provider.take("accept"), [handle])
     provider.event(handle, IW_ESTABLISHED)
     accepted.expect("ESTABLISHED")
@@ -208,7 +298,8 @@ def test_accepted_ids_share_the_port_and_keep_it():
     tcp_bind(*local)
 
 
-def test_a_listener_follows_a_tcp_server_at_once():
+@case()
+def a_listener_follows_a_tcp_server_at_once():
     local = (HERE, next(ports))
     old = tcp_listen(*local)
     tcp_bind(HERE, 0).connect(local)
@@ -218,23 +309,25 @@ def test_a_listener_follows_a_tcp_server_at_once():
     equal(error_of(tcp_bind, *local, socket.SO_REUSEADDR), "EADDRINUSE")
 
 
-def test_a_killed_server_listens_again_at_once():
+@case()
+def a_killed_server_listens_again_at_once():
     local = (HERE, next(ports))
     child = os.fork()
     if not child:
-        Id().bind(*local).listen().request().accept()
+        Id().bind(local).listen().request().accept(qpn=2)
         signal.pause()
     provider.request(provider.take("listen")[0], local, PEER)
     provider.take("accept")
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
-    Id().bind(*local).listen()
+    Id().bind(local).listen()
 
 
-def test_a_port_is_reserved_in_the_namespace_of_its_id():
+@case()
+def a_port_is_reserved_in_the_namespace_of_its_id():
     port = next(ports)
     with namespace("far"):
-        server = Id().bind("0.0.0.0", port)
+        server = Id().bind(("0.0.0.0", port))
     server.listen()
     listener = provider.take("listen")[0]
     equal(provider.calls(), [])
@@ -246,6 +339,3 @@ def test_a_port_is_reserved_in_the_namespace_of_its_id():
     equal(provider.take("reject"), [stray, 0])
     provider.request(listener, (FAR, port), ("10.77.1.9", 999))
     equal(server.request().route().guid, guid("iwtest1"))
-
-
-run(globals(), lambda: provider.calls().clear())

@@ -11,9 +11,10 @@ import signal
 import socket
 import struct
 
-from iwarp_support import (
+from cases import case
+from cm_id import Id
+from support import (
     PATIENCE,
-    Id,
     cleanup,
     equal,
     error_of,
@@ -22,7 +23,6 @@ from iwarp_support import (
     namespace,
     ports,
     read,
-    run,
     tcp_listen,
 )
 
@@ -70,9 +70,10 @@ def tcp_listeners(port):
             if line.split()[1].endswith(f":{port:04X}") and line.split()[3] == "0A"]
 
 
-def test_a_listener_on_any_ipv6_address_sees_ipv4_clients_as_ipv4():
+@case()
+def a_listener_on_any_ipv6_address_sees_ipv4_clients_as_ipv4():
     port = next(ports)
-    server = Id().bind("::", port).listen()
+    server = Id().bind(("::", port)).listen()
     client = mpa_client(SIW, port)
     request = server.request()
     equal(request.route(), (guid("siw0"), (SIW, port), client.getsockname()))
@@ -80,35 +81,39 @@ def test_a_listener_on_any_ipv6_address_sees_ipv4_clients_as_ipv4():
     assert client.recv(20)[16] & MPA_REJECT
 
 
-def test_one_link_local_address_on_two_links():
+@case()
+def one_link_local_address_on_two_links():
     port = next(ports)
-    server = Id().bind("::", port).listen()
+    server = Id().bind(("::", port)).listen()
     for device, ip in (("siw2", "fe80::1%net2"), ("siw0", "fe80::1%net0")):
         client = mpa_client(ip, port)
         equal(server.request().route(), (guid(device), (ip, port), (ip, client.getsockname()[1])))
 
 
-def test_a_wildcard_skips_siw_where_tcp_has_the_port_and_says_so():
+@case()
+def a_wildcard_skips_siw_where_tcp_has_the_port_and_says_so():
     port = next(ports)
     tcp_listen("0.0.0.0", port, interface="net0")
-    server = Id().bind("0.0.0.0", port).listen()
+    server = Id().bind(("0.0.0.0", port)).listen()
     equal(server.reason(), "port-held-by-tcp")
     mpa_client("10.77.2.1", port)
     equal(server.request().route().guid, guid("siw2"))
 
 
-def test_tcp_and_roce_share_a_port_although_siw_is_present():
+@case()
+def tcp_and_roce_share_a_port_although_siw_is_present():
     port = next(ports)
     tcp_listen("0.0.0.0", port)
-    server = Id().bind("0.0.0.0", port).listen()
-    Id().resolve(RXE, port).connect(0x1234)
+    server = Id().bind(("0.0.0.0", port)).listen()
+    Id().resolve((RXE, port)).connect(qpn=0x1234)
     equal(server.request().route().guid, guid("rxe1"))
 
 
-def test_a_clash_on_one_address_may_be_retried():
+@case()
+def a_clash_on_one_address_may_be_retried():
     port = next(ports)
     holder = tcp_listen("0.0.0.0", port)
-    server = Id().bind(SIW, port)
+    server = Id().bind((SIW, port))
     equal(error_of(server.listen), "EADDRINUSE")
     holder.close()
     server.listen()
@@ -116,20 +121,22 @@ def test_a_clash_on_one_address_may_be_retried():
     server.request()
 
 
-def test_a_connect_survives_tcp_taking_its_ephemeral_port():
+@case()
+def a_connect_survives_tcp_taking_its_ephemeral_port():
     qpn, port = queue_pair("siw0"), next(ports)
-    server = Id().bind(SIW, port).listen()
-    client = Id().resolve(SIW, port)
+    server = Id().bind((SIW, port)).listen()
+    client = Id().resolve((SIW, port))
     tcp_listen(*client.route().local)
-    client.connect(qpn)
+    client.connect(qpn=qpn)
     server.request().reject()
     client.expect("REJECTED", -errno.ECONNRESET)
 
 
-def test_a_disconnect_does_not_wait_for_a_silent_peer():
+@case()
+def a_disconnect_does_not_wait_for_a_silent_peer():
     qpn, port = queue_pair("siw0"), next(ports)
     peer = tcp_listen(SIW, port)
-    client = Id().resolve(SIW, port).connect(qpn).disconnect()
+    client = Id().resolve((SIW, port)).connect(qpn=qpn).disconnect()
     assert not client.has_event()
     with peer.accept()[0] as sock:
         sock.settimeout(PATIENCE)
@@ -138,53 +145,54 @@ def test_a_disconnect_does_not_wait_for_a_silent_peer():
         client.expect("DISCONNECTED")
 
 
-def test_a_server_that_is_not_iwarp_gives_an_error_without_data():
+@case()
+def a_server_that_is_not_iwarp_gives_an_error_without_data():
     for banner in (b"SSH-2.0-OpenSSH_9.2p1\r\n", b"not an MPA reply..\0\x10" + bytes(16)):
         qpn, port = queue_pair("siw0"), next(ports)
         peer = tcp_listen(SIW, port)
-        client = Id().resolve(SIW, port).connect(qpn)
+        client = Id().resolve((SIW, port)).connect(qpn=qpn)
         with peer.accept()[0] as sock:
             sock.sendall(banner)
             equal(client.expect("CONNECT_ERROR", -errno.EINVAL).data, b"")
 
 
-def test_a_killed_server_listens_again_at_once():
+@case()
+def a_killed_server_listens_again_at_once():
     port = next(ports)
     child = os.fork()
     if not child:
         qpn = queue_pair("siw0")
-        Id().bind("0.0.0.0", port).listen().request().accept(qpn)
+        Id().bind(("0.0.0.0", port)).listen().request().accept(qpn=qpn)
         signal.pause()
     eventually(lambda: len(tcp_listeners(port)) == 2)
     assert not mpa_client(SIW, port).recv(20)[16] & MPA_REJECT
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
-    server = Id().bind("0.0.0.0", port).listen()
+    server = Id().bind(("0.0.0.0", port)).listen()
     mpa_client(SIW, port)
     server.request()
 
 
-def test_sockets_open_in_the_namespace_of_the_id_and_not_of_the_caller():
+@case()
+def sockets_open_in_the_namespace_of_the_id_and_not_of_the_caller():
     qpn, port = queue_pair("siw3"), next(ports)
     with namespace("far"):
         server, client = Id(), Id()
-    server.bind("0.0.0.0", port).listen()
+    server.bind(("0.0.0.0", port)).listen()
     equal(tcp_listeners(port), [])
     with namespace("far"):
         equal(len(tcp_listeners(port)), 1)
-    client.resolve(FAR, port).connect(qpn)
+    client.resolve((FAR, port)).connect(qpn=qpn)
     request = server.request()
     equal(request.route(), (guid("siw3"), (FAR, port), client.route().local))
     request.reject()
     client.expect("REJECTED", -errno.ECONNRESET)
 
 
-def test_a_wildcard_serves_a_device_added_later():
+@case()
+def a_wildcard_serves_a_device_added_later():
     port = next(ports)
-    server = Id().bind("0.0.0.0", port).listen()
+    server = Id().bind(("0.0.0.0", port)).listen()
     equal(os.system("rdma link delete siw2 && rdma link add siw2 type siw netdev net2"), 0)
     mpa_client("10.77.2.1", port)
     equal(server.request().route().guid, guid("siw2"))
-
-
-run(globals())

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Take an NVMe-oF target down again and again under a host that keeps reconnecting.
 
-Arguments: the address, the number of rounds and a seed. A tenth of the rounds end with
+The environment gives ADDRESS, ROUNDS and SEED. A tenth of the rounds end with
 a controller live and I/O under way; the others end at a random point of a set-up.
 """
 
@@ -10,13 +10,13 @@ import glob
 import mmap
 import os
 import random
-import sys
 import threading
 import time
 
-from iwarp_support import PATIENCE, cleanup, equal, eventually, read, run, setting, write
+from cases import case
+from support import PATIENCE, cleanup, equal, eventually, read, setting, write
 
-ADDRESS, ROUNDS, SEED = (sys.argv.pop(1) for _ in range(3))
+ADDRESS, ROUNDS, SEED = (os.environ[name] for name in ("ADDRESS", "ROUNDS", "SEED"))
 NQN = "nqn.2014-08.org.example:teardown"
 SUBSYSTEM = f"/sys/kernel/config/nvmet/subsystems/{NQN}"
 PORT = "/sys/kernel/config/nvmet/ports/1"
@@ -97,7 +97,8 @@ def check_in_background(data, verdicts):
     return thread
 
 
-def test_the_target_goes_down_under_a_reconnecting_host():
+@case()
+def the_target_goes_down_under_a_reconnecting_host():
     chance, verdicts, io = random.Random(int(SEED)), [], None
     configure(SUBSYSTEM, attr_allow_any_host=1)
     configure(f"{SUBSYSTEM}/namespaces/1", device_path="/dev/ram0", enable=1)
@@ -129,6 +130,3 @@ def test_the_target_goes_down_under_a_reconnecting_host():
     verdicts.append(block_survives(chance.randbytes(BLOCK)))
     equal(set(verdicts), {True})
     print(f"# {ROUNDS} rounds with seed {SEED}; {len(verdicts)} blocks read back")
-
-
-run(globals())
