@@ -222,6 +222,17 @@ def offload() -> None:
     Id().bind(new_place(OFFLOAD)).listen()
 
 
+def siw_from_elsewhere() -> None:
+    """The task that listens is not in the id's namespace."""
+    listener = Id().bind(new_place(SIW))
+    with far():
+        listener.listen()
+
+
+def unreserved_ports() -> None:
+    told_of(write, "/sys/module/iw_cm/parameters/unreserved_ports", "\n")
+
+
 def with_daemon(*command: str) -> subprocess.Popen[bytes]:
     daemon = cleanup.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
     cleanup.callback(daemon.send_signal, signal.SIGKILL)
@@ -272,7 +283,7 @@ def two_paths() -> None:
 
 CHORES = [on_the_fabric, on_siw, from_the_kernel, groups, datagrams, refusal, new_namespace,
           absent_neighbour, offload, two_paths, monitor, new_device, watched, resolver,
-          port_mapper, bad_reply]
+          port_mapper, bad_reply, siw_from_elsewhere, unreserved_ports]
 # Where to look first, which only saves time.
 LIKELY = {"monitor": monitor, "monitor_notify": watched, "iwcm_send": port_mapper,
           "iwcm_mapper": port_mapper, "iwcm_peers": port_mapper, "iwcm_reserve": offload,
@@ -282,7 +293,8 @@ LIKELY = {"monitor": monitor, "monitor_notify": watched, "iwcm_send": port_mappe
           "hop": absent_neighbour, "addr_resolve": absent_neighbour, "request_deliver": two_paths,
           "journal": new_namespace, "port_take": new_namespace, "glue_event": bad_reply,
           "solicit": absent_neighbour, "budget": absent_neighbour, "turn_begin": absent_neighbour,
-          "daemon": resolver}
+          "daemon": resolver, "iwcm_netns": siw_from_elsewhere,
+          "iwcm_downcall": siw_from_elsewhere, "iwcm_unreserved": unreserved_ports}
 
 
 def do(chore: Callable[[], None]) -> None:
