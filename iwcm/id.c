@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* An id's birth, its references, its hold on a QP and its end. */
+/* Creating and destroying an id, and the references that keep it allocated. */
 
 #include <linux/module.h>
 #include <linux/slab.h>
 
+#include <hawser/memcg.h>
+
 #include "id.h"
 #include "port.h"
-#include <hawser/iw_quirks.h>
 
 void iwcm_id_put(struct iwcm_id *iwid)
 {
@@ -14,7 +15,10 @@ void iwcm_id_put(struct iwcm_id *iwid)
 		kfree(iwid);
 }
 
-/* A provider imports nothing from us, so only this keeps our code loaded. */
+/*
+ * A provider imports no symbol from iw_cm.ko, so without the module reference it
+ * could call the id's event_handler() or rem_ref() after the module had gone.
+ */
 static void iwcm_id_provider_get(struct iw_cm_id *id)
 {
 	__module_get(THIS_MODULE);
@@ -27,46 +31,64 @@ static void iwcm_id_provider_put(struct iw_cm_id *id)
 	module_put(THIS_MODULE);
 }
 
-struct iwcm_id *iwcm_id_alloc(struct ib_device *device, iw_cm_handler handler,
-			      void *context, gfp_t gfp)
+/* Sets up zeroed memory as an id with one reference, which iw_destroy_cm_id() drops. */
+void iwcm_id_init(struct iwcm_id *iwid, struct ib_device *device)
 {
-	struct iwcm_id *iwid = kzalloc(sizeof(*iwid), gfp);
-
-	if (!iwid)
-		return NULL;
-
 	iwid->id.device = device;
-	iwid->id.cm_handler = handler;
-	iwid->id.context = context;
 	iwid->id.add_ref = iwcm_id_provider_get;
 	iwid->id.rem_ref = iwcm_id_provider_put;
 	iwid->scope.net = &init_net;
 	refcount_set(&iwid->refs, 1);
 	mutex_init(&iwid->mutex);
 	spin_lock_init(&iwid->lock);
-	init_waitqueue_head(&iwid->quiet);
+	init_waitqueue_head(&iwid->changed);
 	INIT_LIST_HEAD(&iwid->requests);
 	INIT_LIST_HEAD(&iwid->overflow);
 	iwcm_events_init(iwid);
-	return iwid;
 }
 
+/**
+ * iw_create_cm_id() - create an id for listening or for connecting
+ * @device: an iWARP device, which the caller keeps until it destroys the id
+ * @cm_handler: gets the id's events, one at a time, and may sleep. If it returns
+ *	an error, the id that it was given is destroyed
+ * @context: for the handler
+ *
+ * Return: the id, or ERR_PTR(-ENOMEM).
+ */
 struct iw_cm_id *iw_create_cm_id(struct ib_device *device,
 				 iw_cm_handler cm_handler, void *context)
 {
-	struct iwcm_id *iwid;
+	struct iwcm_id *iwid = hawser_kzalloc(sizeof(*iwid), GFP_KERNEL);
 
-	iwid = iwcm_id_alloc(device, cm_handler, context, GFP_KERNEL_ACCOUNT);
-	return iwid ? &iwid->id : ERR_PTR(-ENOMEM);
+	if (!iwid)
+		return ERR_PTR(-ENOMEM);
+
+	iwcm_id_init(iwid, device);
+	iwid->id.cm_handler = cm_handler;
+	iwid->id.context = context;
+	return &iwid->id;
 }
 EXPORT_SYMBOL(iw_create_cm_id);
 
+/**
+ * iwcm_set_scope() - say where an id's address belongs, and whose the id is
+ * @id: an id that has yet to listen, connect or accept
+ * @scope: is copied. Without this call, the id is the kernel's, in the initial namespace
+ */
 void iwcm_set_scope(struct iw_cm_id *id, const struct iwcm_scope *scope)
 {
 	iwcm_id_of(id)->scope = *scope;
 }
 EXPORT_SYMBOL_NS_GPL(iwcm_set_scope, HAWSER_IWCM);
 
+/**
+ * iwcm_take_overflow() - collect a listener's count of refused requests
+ * @id: the listener
+ * @backlog: is set to the limit that the requests exceeded
+ *
+ * Return: how many were refused for a full backlog since the previous call.
+ */
 unsigned int iwcm_take_overflow(struct iw_cm_id *id, unsigned int *backlog)
 {
 	struct iwcm_id *iwid = iwcm_id_of(id);
@@ -81,47 +103,15 @@ unsigned int iwcm_take_overflow(struct iw_cm_id *id, unsigned int *backlog)
 }
 EXPORT_SYMBOL_NS_GPL(iwcm_take_overflow, HAWSER_IWCM);
 
-/*
- * Bring the QP in line with the id: begin a close that was asked for, and let
- * go of the QP once the connection is over or the id is being destroyed.
- */
-void iwcm_id_settle_qp(struct iwcm_id *iwid)
-{
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-	bool move = false, release = false;
-	struct ib_qp *qp;
-
-	mutex_lock(&iwid->mutex);
-	spin_lock_irq(&iwid->lock);
-	qp = iwid->in_call ? NULL : iwid->qp;
-	if (qp && (iwid->dying || iwid->state == IWCM_OVER)) {
-		/* An orderly close that is under way may finish by itself. */
-		move = iwid->state == IWCM_PENDING || iwid->state == IWCM_OPEN;
-		release = true;
-		iwid->state = IWCM_OVER;
-		iwid->qp = NULL;
-	} else if (qp && iwid->state == IWCM_OPEN && iwid->progress.close_wanted) {
-		move = true;
-		iwid->state = IWCM_CLOSING;
-		if (!iwid->progress.close_abruptly && !iwcm_quirk_close_loses_reads(qp))
-			attr.qp_state = IB_QPS_SQD;
-	}
-	spin_unlock_irq(&iwid->lock);
-
-	/* This fails only if the connection is ending anyway. */
-	if (move)
-		ib_modify_qp(qp, &attr, IB_QP_STATE);
-	if (release)
-		iwcm_qp_release(iwid);
-	mutex_unlock(&iwid->mutex);
-}
-
 void iwcm_id_reject_overflow(struct iwcm_id *listener)
 {
 	struct iwcm_id *request, *next;
 	LIST_HEAD(overflow);
 
-	/* The mutex keeps the listener's destroy, and so the device, waiting. */
+	/*
+	 * The listener's destroy takes this mutex too. It therefore waits for
+	 * these rejects, and the device cannot be removed during them.
+	 */
 	mutex_lock(&listener->mutex);
 	spin_lock_irq(&listener->lock);
 	list_splice_init(&listener->overflow, &overflow);
@@ -132,7 +122,7 @@ void iwcm_id_reject_overflow(struct iwcm_id *listener)
 	mutex_unlock(&listener->mutex);
 }
 
-/* Reject the requests that no handler has seen. No more may be arriving. */
+/* Rejects the requests that no handler has seen. The id must have stopped listening. */
 void iwcm_id_reject_requests(struct iwcm_id *listener)
 {
 	spin_lock_irq(&listener->lock);
@@ -143,7 +133,10 @@ void iwcm_id_reject_requests(struct iwcm_id *listener)
 
 static void iwcm_id_stop_listening(struct iwcm_id *iwid)
 {
-	/* Requests queue up until now, because some providers ignore a refusal. */
+	/*
+	 * Go on queueing requests until the provider has stopped. irdma and qedr
+	 * would leak a request that was refused instead.
+	 */
 	iwid->id.device->ops.iw_destroy_listen(&iwid->id);
 
 	spin_lock_irq(&iwid->lock);
@@ -153,6 +146,17 @@ static void iwcm_id_stop_listening(struct iwcm_id *iwid)
 	iwcm_id_reject_requests(iwid);
 }
 
+/**
+ * iw_destroy_cm_id() - end an id's listening or connection, and give up the id
+ * @cm_id: the id, which stays allocated for as long as the provider refers to it
+ *
+ * An unanswered request is rejected. A QP that is connected or connecting goes to
+ * the error state, and is released. No handler runs for the id afterwards.
+ *
+ * Context: Waits for the id's running call, and for its handler unless called
+ * from that handler. On irdma and qedr it also waits for the result of a pending
+ * connect or accept.
+ */
 void iw_destroy_cm_id(struct iw_cm_id *cm_id)
 {
 	struct iwcm_id *iwid = iwcm_id_of(cm_id);
@@ -161,12 +165,14 @@ void iw_destroy_cm_id(struct iw_cm_id *cm_id)
 	might_sleep();
 
 	/*
-	 * Work that is only queued holds a reference and will find nothing to
-	 * do, so there is no flush, and a handler may destroy any id.
+	 * A work item that is queued but not running holds a reference, and will
+	 * see @dying and do nothing. So no queue is flushed here, and a handler may
+	 * destroy any id without deadlock.
 	 */
 	spin_lock_irq(&iwid->lock);
 	iwid->dying = true;
-	wait_event_lock_irq(iwid->quiet, !iwid->in_call &&
+	wait_event_lock_irq(iwid->changed,
+			    !iwid->in_call && !iwcm_id_must_await_result(iwid) &&
 			    (!iwid->deliverer || iwid->deliverer == current),
 			    iwid->lock);
 	state = iwid->state;
@@ -177,7 +183,7 @@ void iw_destroy_cm_id(struct iw_cm_id *cm_id)
 	else if (state == IWCM_OFFERED)
 		cm_id->device->ops.iw_reject(cm_id, NULL, 0);
 	else
-		iwcm_id_settle_qp(iwid);
+		iwcm_qp_settle(iwid);
 
 	iwcm_port_release(iwid);
 	iwcm_id_put(iwid);

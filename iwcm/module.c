@@ -45,8 +45,8 @@ static int __init iwcm_module_init(void)
 	int err = -ENOMEM;
 
 	/*
-	 * Storage reconnects through these when memory is short. A handler may
-	 * wait for deferred work, so each needs a rescuer of its own.
+	 * Storage reconnects through these queues when memory is short. A handler
+	 * may wait for deferred work, so each queue needs a rescuer of its own.
 	 */
 	iwcm_deliver_queue = alloc_workqueue("iw_cm", flags, WQ_MAX_ACTIVE);
 	if (!iwcm_deliver_queue)
@@ -92,7 +92,7 @@ static void __exit iwcm_module_exit(void)
 	iwcm_peers_exit();
 	iwcm_qp_exit();
 	iwcm_reserve_exit();
-	/* A provider may still be returning from the last rem_ref(). */
+	/* A provider may still be inside the rem_ref() that dropped the last module reference. */
 	synchronize_rcu_tasks();
 }
 
