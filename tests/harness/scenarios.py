@@ -3,6 +3,7 @@
 
 import fnmatch
 import itertools
+import os
 import re
 import textwrap
 from collections import defaultdict
@@ -102,8 +103,14 @@ def listing(runs: list[Run]) -> str:
         for name, guests in found.items())
 
 
+def all_names() -> list[str]:
+    return sorted(path.stem for path in DIRECTORY.glob("*.sh") if not path.match("lib[.-]*"))
+
+
 def names(patterns: list[str]) -> list[str]:
-    known = sorted(path.stem for path in DIRECTORY.glob("*.sh") if not path.match("lib[.-]*"))
+    # The scenarios ib_cm-* test our own ib_cm.ko, which is built only on request.
+    known = [name for name in all_names()
+             if os.environ.get("IB_CM") == "ours" or not name.startswith("ib_cm-")]
     chosen = set()
     for pattern in patterns or ["*"]:
         matches = fnmatch.filter(known, pattern.lower().rsplit("/", 1)[-1].removesuffix(".sh"))

@@ -49,7 +49,7 @@ class Verdicts(unittest.TestCase):
 
 class Descriptions(unittest.TestCase):
     def test_each_scenario_has_one(self) -> None:
-        self.assertEqual([name for name in scenarios.names([])
+        self.assertEqual([name for name in scenarios.all_names()
                           if not scenarios.description(name)], [])
 
     def test_it_is_the_first_sentence_of_the_header(self) -> None:
