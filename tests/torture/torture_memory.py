@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """torture_memory.py load|sites|pressure: allocations fail, one place after another.
 
-A chore uses some part of the modules. While a site fails, it must succeed by repeating
+A workload uses some part of the modules. While a site fails, it must succeed by repeating
 the call, or be told by an error or an event. Afterwards it must succeed, and leave no id.
 """
 
@@ -165,10 +165,11 @@ def datagrams() -> None:
 
 
 def groups() -> None:
-    id = Id(ps=PS_UDP, qp_type=UD).bind(("10.88.0.1", 0))
-    for host in 1, 2:
-        join(id, host)
-        eventually(id.has_event)
+    for address in "10.88.0.1", ROCE:
+        id = Id(ps=PS_UDP, qp_type=UD).bind((address, 0))
+        for host in 1, 2:
+            join(id, host)
+            eventually(id.has_event)
 
 
 def new_namespace() -> None:
@@ -281,9 +282,9 @@ def two_paths() -> None:
     eventually(lambda: send_anew(wire, mad, second) and listener.file.readable(1))
 
 
-CHORES = [on_the_fabric, on_siw, from_the_kernel, groups, datagrams, refusal, new_namespace,
-          absent_neighbour, offload, two_paths, monitor, new_device, watched, resolver,
-          port_mapper, bad_reply, siw_from_elsewhere, unreserved_ports]
+WORKLOADS = [on_the_fabric, on_siw, from_the_kernel, groups, datagrams, refusal, new_namespace,
+             absent_neighbour, offload, two_paths, monitor, new_device, watched, resolver,
+             port_mapper, bad_reply, siw_from_elsewhere, unreserved_ports]
 # Where to look first, which only saves time.
 LIKELY = {"monitor": monitor, "monitor_notify": watched, "iwcm_send": port_mapper,
           "iwcm_mapper": port_mapper, "iwcm_peers": port_mapper, "iwcm_reserve": offload,
@@ -294,12 +295,13 @@ LIKELY = {"monitor": monitor, "monitor_notify": watched, "iwcm_send": port_mappe
           "journal": new_namespace, "port_take": new_namespace, "glue_event": bad_reply,
           "solicit": absent_neighbour, "budget": absent_neighbour, "turn_begin": absent_neighbour,
           "daemon": resolver, "iwcm_netns": siw_from_elsewhere,
-          "iwcm_downcall": siw_from_elsewhere, "iwcm_unreserved": unreserved_ports}
+          "iwcm_downcall": siw_from_elsewhere, "iwcm_unreserved": unreserved_ports,
+          "igmp": groups}
 
 
-def do(chore: Callable[[], None]) -> None:
+def do(workload: Callable[[], None]) -> None:
     with lenders, cleanup:
-        chore()
+        workload()
 
 
 def has_no_ids() -> bool:
@@ -309,17 +311,17 @@ def has_no_ids() -> bool:
 
 
 def survives(site: Site) -> str:
-    """Return the name of the chore that met the failure."""
-    likely = [chore for word, chore in LIKELY.items() if word in site.function]
-    for chore in dict.fromkeys(likely[::-1] + CHORES):
+    """Return the name of the workload that met the failure."""
+    likely = [workload for word, workload in LIKELY.items() if word in site.function]
+    for workload in dict.fromkeys(likely[::-1] + WORKLOADS):
         with failing(site.returns_to, site.returns_to + 1):
             with contextlib.suppress(Told):
-                do(chore)
+                do(workload)
             if not has_failed():
                 continue
-        do(chore)
-        return chore.__name__
-    raise AssertionError("no chore gets there")
+        do(workload)
+        return workload.__name__
+    raise AssertionError("no workload gets there")
 
 
 def each_site() -> bool:
