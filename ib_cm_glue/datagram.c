@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Datagram service: Q_Keys, and finding a peer's QP by SIDR. */
+/* Datagram service: Q_Keys, and finding a peer's QP by service ID resolution (SIDR). */
 #include <rdma/rdma_cm_ib.h>
 
 #include "glue.h"
-#include "header.h"
+#include "wire.h"
 
-/* The Q_Key that the id uses, or else the one that its port space suggests. */
-int glue_qkey_default(struct cma_endpoint *ep, u32 *qkey)
+/* Gets the Q_Key that the id already uses, or else the usual one of its port space, or 0. */
+int ib_glue_qkey_default(struct cma_endpoint *ep, u32 *qkey)
 {
 	struct ib_sa_mcmember_rec broadcast;
 	union ib_gid mgid;
@@ -28,16 +28,19 @@ int glue_qkey_default(struct cma_endpoint *ep, u32 *qkey)
 	return err;
 }
 
-/* The first Q_Key that an id uses is its only one. A reply sets it unlocked. */
-int glue_qkey_use(struct cma_endpoint *ep, u32 qkey)
+/*
+ * Makes @qkey the id's Q_Key for good, or returns -EINVAL if it has another. This
+ * is atomic because a SIDR_REP is handled without the state mutex.
+ */
+int ib_glue_qkey_use(struct cma_endpoint *ep, u32 qkey)
 {
 	u32 old = cmpxchg(&ib_glue_id(ep)->qkey, 0, qkey);
 
 	return old && old != qkey ? -EINVAL : 0;
 }
 
-int glue_sidr_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
-		      const struct rdma_conn_param *param)
+int ib_glue_sidr_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
+			 const struct rdma_conn_param *param)
 {
 	u8 data[IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE];
 	struct ib_cm_sidr_req_param req = {
@@ -48,8 +51,8 @@ int glue_sidr_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
 		.max_cm_retries = ep->options.retries,
 		.private_data = data,
 	};
-	int len = header_build(ep->id.ps, cma_src(ep), cma_dst(ep), param, data,
-			       sizeof(data));
+	int len = ib_glue_header_build(ep->id.ps, cma_src(ep), cma_dst(ep), param, data,
+				       sizeof(data));
 
 	if (len < 0)
 		return len;
@@ -58,8 +61,8 @@ int glue_sidr_request(struct cma_endpoint *ep, struct ib_cm_id *cm_id,
 	return ib_send_cm_sidr_req(cm_id, &req);
 }
 
-int glue_sidr_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
-		     const struct rdma_ucm_ece *ece)
+int ib_glue_sidr_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
+			const struct rdma_ucm_ece *ece)
 {
 	struct ib_cm_sidr_rep_param rep = { .status = IB_SIDR_SUCCESS, .ece = *ece };
 	int err = 0;
@@ -74,12 +77,12 @@ int glue_sidr_accept(struct cma_endpoint *ep, const struct rdma_conn_param *para
 	}
 
 	if (!rep.qkey)
-		err = glue_qkey_default(ep, &rep.qkey);
-	return err ?: glue_qkey_use(ep, rep.qkey) ?:
+		err = ib_glue_qkey_default(ep, &rep.qkey);
+	return err ?: ib_glue_qkey_use(ep, rep.qkey) ?:
 	       ib_send_cm_sidr_rep(ep->lower, &rep);
 }
 
-int glue_sidr_reject(struct cma_endpoint *ep, const void *data, u8 len)
+int ib_glue_sidr_reject(struct cma_endpoint *ep, const void *data, u8 len)
 {
 	struct ib_cm_sidr_rep_param rep = {
 		.status = IB_SIDR_REJECT,
@@ -90,12 +93,12 @@ int glue_sidr_reject(struct cma_endpoint *ep, const void *data, u8 len)
 	return ib_send_cm_sidr_rep(ep->lower, &rep);
 }
 
-/* The id's path no longer changes, and stays until its lower id is closed. */
+/* Reads the id's path without a lock: it cannot change once the request has been sent. */
 static int sidr_describe_peer(struct cma_endpoint *ep,
 			      const struct ib_cm_sidr_rep_event_param *rep,
 			      struct rdma_ud_param *ud)
 {
-	if (!rep->qkey || glue_qkey_use(ep, rep->qkey))
+	if (!rep->qkey || ib_glue_qkey_use(ep, rep->qkey))
 		return -EINVAL;
 
 	ud->qp_num = rep->qpn;
@@ -105,7 +108,7 @@ static int sidr_describe_peer(struct cma_endpoint *ep,
 					 rep->sgid_attr);
 }
 
-void glue_sidr_reply(struct cma_endpoint *ep, const struct ib_cm_event *from)
+void ib_glue_sidr_report_reply(struct cma_endpoint *ep, const struct ib_cm_event *from)
 {
 	const struct ib_cm_sidr_rep_event_param *rep = &from->param.sidr_rep_rcvd;
 	struct rdma_cm_event event = {

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The options that live in a path or in ib_cm. */
+/* Applies and reads the options whose values live in the id's path or in ib_cm. */
 #include "glue.h"
-#include "header.h"
+#include "wire.h"
 
-/* A driver folds the rest of a flow label onto these bits, to make the UDP port. */
+/*
+ * A driver makes the UDP source port from the low bits of the flow label, onto
+ * which it folds the high bits by XOR. A label of 0 means none, so the port whose
+ * low bits are 0 needs a label that folds to 0.
+ */
 #define WIRE_PORT_BITS	GENMASK(13, 0)
 #define FOLDS_TO_ZERO	(BIT(14) | BIT(0))
 
+/* Whether the id uses RoCE v2, the only protocol here that has a UDP source port. */
 static bool options_over_udp(struct cma_endpoint *ep)
 {
 	const struct ib_gid_attr *gid = cma_link(ep)->sgid_attr;
@@ -17,8 +22,8 @@ static bool options_over_udp(struct cma_endpoint *ep)
 	return gid && gid->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP;
 }
 
-/* With no flow label, the driver picks a port that we do not learn. */
-void glue_note_wire_port(struct cma_endpoint *ep)
+/* Records the UDP source port. With no flow label the driver picks one, and tells nobody. */
+void ib_glue_note_wire_port(struct cma_endpoint *ep)
 {
 	const struct sa_path_rec *path = ep->id.route.path_rec;
 
@@ -27,7 +32,7 @@ void glue_note_wire_port(struct cma_endpoint *ep)
 			   rdma_flow_label_to_udp_sport(be32_to_cpu(path->flow_label)));
 }
 
-void glue_tune_path(struct cma_endpoint *ep)
+void ib_glue_tune_path(struct cma_endpoint *ep)
 {
 	const struct cma_options *options = &ep->options;
 	struct sa_path_rec *path = ep->id.route.path_rec;
@@ -39,7 +44,7 @@ void glue_tune_path(struct cma_endpoint *ep)
 	if (cma_given(options, WIRE_PORT) && options_over_udp(ep))
 		path->flow_label = cpu_to_be32(options->wire_port & WIRE_PORT_BITS ?:
 					       FOLDS_TO_ZERO);
-	glue_note_wire_port(ep);
+	ib_glue_note_wire_port(ep);
 }
 
 static int options_read_tos(struct cma_endpoint *ep, u32 *value)
@@ -86,9 +91,9 @@ static int options_read_path(const struct sa_path_rec *path, enum hawser_option 
 	return 0;
 }
 
-int glue_read_option(struct cma_endpoint *ep, enum hawser_option option, u32 *value)
+int ib_glue_read_option(struct cma_endpoint *ep, enum hawser_option option, u32 *value)
 {
-	bool datagram = glue_is_datagram(ep);
+	bool datagram = ib_glue_is_datagram(ep);
 
 	switch (option) {
 	case HAWSER_OPT_TOS:
@@ -106,7 +111,7 @@ int glue_read_option(struct cma_endpoint *ep, enum hawser_option option, u32 *va
 		return *value ? 0 : -ENODATA;
 	case HAWSER_OPT_MAX_CONNECT_DATA:
 		*value = datagram ? IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE : IB_CM_REQ_PRIVATE_DATA_SIZE;
-		*value -= header_hidden_len(ep->id.ps, cma_src(ep)->family);
+		*value -= ib_glue_header_hidden_len(ep->id.ps, cma_src(ep)->family);
 		return 0;
 	case HAWSER_OPT_MAX_ACCEPT_DATA:
 		*value = datagram ? IB_CM_SIDR_REP_PRIVATE_DATA_SIZE : IB_CM_REP_PRIVATE_DATA_SIZE;

@@ -1,22 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The two transports that run on ib_cm. They differ in paths and in groups. */
+/* The operations of InfiniBand and RoCE, which differ only in paths and multicast. */
 #include <rdma/ib_cache.h>
 
 #include "glue.h"
 
-struct ib_sa_client glue_sa_client;
-
+/**
+ * ib_glue_init() - prepare the InfiniBand and RoCE transports
+ *
+ * Call this before cma/ registers as a client of ib_core, so that a device's
+ * removal reaches cma/ first.
+ *
+ * Return: 0, or -ENOMEM.
+ */
 int ib_glue_init(void)
 {
-	ib_sa_register_client(&glue_sa_client);
-	return glue_postmarks_init();
+	int err = ib_glue_local_requests_init();
+
+	if (err)
+		return err;
+
+	err = ib_glue_workarounds_init();
+	if (err) {
+		ib_glue_local_requests_exit();
+		return err;
+	}
+
+	ib_sa_register_client(&ib_glue_sa_client);
+	return 0;
 }
 
-/* Waits for the callbacks of cancelled path queries. */
+/**
+ * ib_glue_exit() - undo ib_glue_init(), once every id has been closed
+ *
+ * Context: Waits for the callbacks of cancelled SA queries, and for the ib_cm ids
+ * that are being destroyed in the background.
+ */
 void ib_glue_exit(void)
 {
-	ib_sa_unregister_client(&glue_sa_client);
-	glue_postmarks_exit();
+	ib_sa_unregister_client(&ib_glue_sa_client);
+	ib_glue_workarounds_exit();
+	ib_glue_local_requests_exit();
 }
 
 static bool port_is_active(struct ib_device *device, u32 port)
@@ -27,9 +50,9 @@ static bool port_is_active(struct ib_device *device, u32 port)
 	       state == IB_PORT_ACTIVE;
 }
 
-/* Any port can loop back, but an active one is better. */
-static enum cma_rank rank_for_wildcard(struct ib_device *device, u32 port,
-				       union ib_gid *sgid, u16 *pkey)
+/* Any RDMA port can reach a zero or loopback address, but an active one is better. */
+static enum cma_rank rank_for_self(struct ib_device *device, u32 port,
+				   union ib_gid *sgid, u16 *pkey)
 {
 	if (rdma_query_gid(device, port, 0, sgid) ||
 	    ib_get_cached_pkey(device, port, 0, pkey))
@@ -37,7 +60,7 @@ static enum cma_rank rank_for_wildcard(struct ib_device *device, u32 port,
 	return port_is_active(device, port) ? CMA_RANK_BEST : CMA_RANK_FALLBACK;
 }
 
-/* The port that has the GID itself, or else an active one in its subnet. */
+/* The best RDMA port for a GID is the one that has it; next, an active one in its subnet. */
 static enum cma_rank rank_for_gid(struct ib_device *device, u32 port,
 				  const struct sockaddr_ib *dst,
 				  union ib_gid *sgid, u16 *pkey)
@@ -74,8 +97,10 @@ static enum cma_rank rank_port(struct ib_device *device, u32 port,
 	union ib_gid sgid;
 	u16 pkey;
 
-	rank = saddr_is_zero_or_loopback(dst) ? rank_for_wildcard(device, port, &sgid, &pkey) :
-					rank_for_gid(device, port, &dst->ib, &sgid, &pkey);
+	if (saddr_is_zero_or_loopback(dst))
+		rank = rank_for_self(device, port, &sgid, &pkey);
+	else
+		rank = rank_for_gid(device, port, &dst->ib, &sgid, &pkey);
 	if (rank) {
 		link->dev_type = rdma_protocol_ib(device, port) ? ARPHRD_INFINIBAND :
 								  ARPHRD_ETHER;
@@ -98,21 +123,21 @@ static const char *reject_msg(int reason)
 #define IB_CM_OPERATIONS				\
 	.rank_port = rank_port,				\
 	.rank_loopback = rank_loopback,			\
-	.tune_path = glue_tune_path,			\
-	.listen = glue_listen,				\
-	.close = glue_close,				\
-	.connect = glue_connect,			\
-	.adopt = glue_adopt,				\
-	.accept = glue_accept,				\
-	.confirm = glue_confirm,			\
-	.reject = glue_reject,				\
-	.disconnect = glue_disconnect,			\
-	.kill = glue_sever,				\
-	.notify = glue_notify,				\
-	.poll_event = glue_watchdog_poll,			\
-	.init_qp_attr = glue_init_qp_attr,		\
-	.read_option = glue_read_option,		\
-	.explain = glue_explain,			\
+	.tune_path = ib_glue_tune_path,			\
+	.listen = ib_glue_listen,			\
+	.close = ib_glue_close,				\
+	.connect = ib_glue_connect,			\
+	.adopt = ib_glue_adopt,				\
+	.accept = ib_glue_accept,			\
+	.confirm = ib_glue_confirm,			\
+	.reject = ib_glue_reject,			\
+	.disconnect = ib_glue_disconnect,		\
+	.kill = ib_glue_send_dreq,			\
+	.notify = ib_glue_notify,			\
+	.poll_event = ib_glue_poll_event,		\
+	.init_qp_attr = ib_glue_init_qp_attr,		\
+	.read_option = ib_glue_read_option,		\
+	.explain = ib_glue_explain,			\
 	.reject_msg = reject_msg,			\
 	.consumer_reject = IB_CM_REJ_CONSUMER_DEFINED,	\
 	.reject_fails_qp = true
@@ -140,17 +165,15 @@ const struct cma_transport ib_glue_ib_transport = {
 	.serves = ib_serves,
 	.admits = ib_admits,
 	.read_gids = ib_read_gids,
-	.resolve_route = glue_ib_resolve_route,
-	.finish_route = glue_ib_finish_route,
-	.cancel_route = glue_ib_cancel_route,
-#ifdef HAVE_IB_SERVICE
-	.find_service = glue_ib_find_service,
-	.finish_service = glue_ib_finish_service,
-#endif
-	.complete_path = glue_complete_path,
-	.join = glue_ib_join,
-	.describe_mcast = glue_ib_describe_group,
-	.leave = glue_ib_leave,
+	.resolve_route = ib_glue_ib_resolve_route,
+	.finish_route = ib_glue_ib_finish_route,
+	.cancel_route = ib_glue_ib_end_query,
+	.find_service = ib_glue_ib_find_service,
+	.finish_service = ib_glue_ib_finish_service,
+	.complete_path = ib_glue_ib_complete_path,
+	.join = ib_glue_ib_join,
+	.describe_mcast = ib_glue_ib_describe_mcast,
+	.leave = ib_glue_ib_leave,
 };
 
 static bool roce_serves(const struct ib_device *device, u32 port)
@@ -165,6 +188,7 @@ static void roce_set_defaults(const struct ib_device *device, u32 port,
 			      IB_GID_TYPE_ROCE_UDP_ENCAP : IB_GID_TYPE_ROCE;
 }
 
+/* A RoCE port cannot send from an address that has no GID of the configured version. */
 static void roce_explain_unfit(const struct cma_port_defaults *defaults, struct cma_cause *cause)
 {
 	cause->reason = HAWSER_REASON_NO_GID;
@@ -176,13 +200,6 @@ static int roce_admits(enum rdma_ucm_port_space ps, sa_family_t family)
 	return ps == RDMA_PS_IPOIB ? -EINVAL : 0;
 }
 
-static void roce_read_gids(struct cma_endpoint *ep, union ib_gid *sgid,
-			   union ib_gid *dgid)
-{
-	glue_roce_gid(ep, cma_src(ep), sgid);
-	glue_roce_gid(ep, cma_dst(ep), dgid);
-}
-
 const struct cma_transport ib_glue_roce_transport = {
 	IB_CM_OPERATIONS,
 	.name = "roce",
@@ -190,11 +207,11 @@ const struct cma_transport ib_glue_roce_transport = {
 	.set_defaults = roce_set_defaults,
 	.admits = roce_admits,
 	.explain_unfit = roce_explain_unfit,
-	.read_gids = roce_read_gids,
-	.resolve_route = glue_roce_resolve_route,
-	.complete_path = glue_roce_complete_path,
-	.join = glue_roce_join,
-	.describe_mcast = glue_roce_describe_group,
-	.leave = glue_roce_leave,
+	.read_gids = ib_glue_roce_read_gids,
+	.resolve_route = ib_glue_roce_resolve_route,
+	.complete_path = ib_glue_roce_complete_path,
+	.join = ib_glue_roce_join,
+	.describe_mcast = ib_glue_roce_describe_mcast,
+	.leave = ib_glue_roce_leave,
 	.path_has_next_hop = true,
 };

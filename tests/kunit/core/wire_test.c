@@ -4,8 +4,7 @@
 #include <linux/prandom.h>
 #include <rdma/ib_cm.h>
 
-#include "../../../ib_cm_glue/header.c"
-#include "../../../ib_cm_glue/mgid.c"
+#include "../../../ib_cm_glue/wire.c"
 #include "parse.h"
 
 #define ROOM IB_CM_REQ_PRIVATE_DATA_SIZE
@@ -17,7 +16,7 @@ static int build(enum rdma_ucm_port_space ps, const char *from, const char *to,
 	union saddr src = parse(from, 0x1234), dst = parse(to, 7);
 
 	memset(data, 0xee, ROOM);
-	return header_build(ps, &src, &dst, &param, data, ROOM);
+	return ib_glue_header_build(ps, &src, &dst, &param, data, ROOM);
 }
 
 static void ip_header_has_its_layout(struct kunit *test)
@@ -68,12 +67,13 @@ static void only_known_versions_pass(struct kunit *test)
 	for (int version = 0; version <= U8_MAX; version++) {
 		u8 ip[ROOM] = { version, 0x40 }, hello[ROOM] = { [16] = version, 0x40 };
 
-		KUNIT_EXPECT_EQ(test, !header_parse(0x01060007, ip, &peer, &target), !version);
-		KUNIT_EXPECT_EQ(test, !header_parse(0x00010007, hello, &peer, &target),
+		KUNIT_EXPECT_EQ(test, !ib_glue_header_parse(0x01060007, ip, &peer, &target),
+				!version);
+		KUNIT_EXPECT_EQ(test, !ib_glue_header_parse(0x00010007, hello, &peer, &target),
 				version >= 0x20 && version < 0x30);
-		KUNIT_EXPECT_EQ(test, header_reply_ok(RDMA_PS_SDP, hello),
+		KUNIT_EXPECT_EQ(test, ib_glue_header_reply_ok(RDMA_PS_SDP, hello),
 				version >= 0x20 && version < 0x30);
-		KUNIT_EXPECT_TRUE(test, header_reply_ok(RDMA_PS_TCP, ip));
+		KUNIT_EXPECT_TRUE(test, ib_glue_header_reply_ok(RDMA_PS_TCP, ip));
 	}
 }
 
@@ -85,7 +85,7 @@ static void other_ip_versions_name_no_address(struct kunit *test)
 		int family = byte >> 4 == 4 ? AF_INET : byte >> 4 == 6 ? AF_INET6 : AF_IB;
 		u8 data[ROOM] = { 0, byte };
 
-		KUNIT_ASSERT_EQ(test, header_parse(0x01060007, data, &peer, &target), 0);
+		KUNIT_ASSERT_EQ(test, ib_glue_header_parse(0x01060007, data, &peer, &target), 0);
 		KUNIT_EXPECT_EQ(test, peer.family, family);
 		KUNIT_EXPECT_EQ(test, target.family, family);
 	}
@@ -114,14 +114,15 @@ static void random_requests_come_back_whole(struct kunit *test)
 		u8 payload[ROOM], data[ROOM];
 		struct rdma_conn_param param = {
 			.private_data = payload,
-			.private_data_len = ROOM - header_hidden_len(ps, src.family),
+			.private_data_len = ROOM - ib_glue_header_hidden_len(ps, src.family),
 		};
 
 		prandom_bytes_state(&rng, payload, ROOM);
 		payload[16] = 0x21;
-		KUNIT_ASSERT_EQ(test, header_build(ps, &src, &dst, &param, data, ROOM), ROOM);
-		KUNIT_ASSERT_EQ(test, header_parse(ps << 16 | saddr_port(&dst), data, &peer,
-						   &target), 0);
+		KUNIT_ASSERT_EQ(test, ib_glue_header_build(ps, &src, &dst, &param, data, ROOM),
+				ROOM);
+		KUNIT_ASSERT_EQ(test, ib_glue_header_parse(ps << 16 | saddr_port(&dst), data, &peer,
+							   &target), 0);
 		KUNIT_ASSERT_MEMEQ(test, &peer, &src, rdma_addr_size(&src.sa));
 		KUNIT_ASSERT_MEMEQ(test, &target, &dst, rdma_addr_size(&dst.sa));
 		KUNIT_ASSERT_EQ(test, data[ROOM - 1], payload[param.private_data_len - 1]);
@@ -156,7 +157,7 @@ static void ib_groups_have_their_gids(struct kunit *test)
 
 	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
 		union saddr group = parse(rows[i].group, 0);
-		union ib_gid mgid = mgid_for_ib(&group, rows[i].ps, broadcast);
+		union ib_gid mgid = ib_glue_mgid_for_ib(&group, rows[i].ps, broadcast);
 
 		expect_gid(test, &mgid, rows[i].mgid);
 	}
@@ -183,7 +184,8 @@ static void roce_groups_have_their_gids(struct kunit *test)
 		union saddr group = parse(rows[i].group, 0);
 		union ib_gid mgid = {};
 
-		KUNIT_EXPECT_EQ(test, mgid_for_roce(&group, rows[i].mode, &mgid), rows[i].err);
+		KUNIT_EXPECT_EQ(test, ib_glue_mgid_for_roce(&group, rows[i].mode, &mgid),
+				rows[i].err);
 		if (!rows[i].err)
 			expect_gid(test, &mgid, rows[i].mgid);
 	}
