@@ -17,13 +17,13 @@ EVENTS=(ADDR_RESOLVED ADDR_ERROR ROUTE_RESOLVED ROUTE_ERROR CONNECT_REQUEST CONN
 	MULTICAST_JOIN MULTICAST_ERROR ADDR_CHANGE TIMEWAIT_EXIT)
 LISTENER=0 SERVER=1 CLIENT=2 OTHER=3
 
-# Sets up $DEVICE. FAR is the listener's namespace, as a descriptor; on the
-# fabric it is not the client's.
+# Sets up $DEVICE, the fabric with $FABRIC_PORTS ports a device. FAR is the
+# listener's namespace, as a descriptor; on the fabric it is not the client's.
 setup_ibtest() {
 	must modprobe ibtest
 	trap teardown_ibtest EXIT
 	if [[ $DEVICE == vhca ]]; then
-		setup_fabric
+		setup_fabric "${FABRIC_PORTS:-1}"
 		exec {FAR}</run/netns/far
 	else
 		setup_device "$DEVICE"

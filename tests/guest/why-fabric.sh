@@ -72,6 +72,27 @@ check "an AF_IB listener is listed by its GID" \
 	prints "id * local \[$NEAR_GID\]:7000 port-space ib *" list local "[$NEAR_GID]:7000"
 destroy_ids
 
+# The client's adapter sends its management packets in the default partition.
+CHECK_PARTITION=/sys/module/rdma_cm/parameters/check_partition
+set_switches class=7 first_pkey=1
+must start_listener "$PS_TCP" "$RC" 0.0.0.0/7000
+must start_client "$PS_TCP" "$RC" 10.88.1.2/7000
+must is_rejected "$REJ_CONSUMER"
+explains "a request travels outside the partition that it names" wrong-partition \
+	"from 10.88.1.1* names one partition" peer-rejected
+check "the tool names the switch" prints "*Try: *$CHECK_PARTITION*" why reason wrong-partition
+must call destroy "$CLIENT"
+echo N >"$CHECK_PARTITION"
+must start_client "$PS_TCP" "$RC" 10.88.1.2/7000
+check "with the check off, the client connects" establish
+check "and carries data" carries_both_ways
+check "in that partition" shows "$SERVER" pkey=8001
+echo Y >"$CHECK_PARTITION"
+set_switches
+hang_up
+destroy_ids
+mark
+
 # forged HEADER PKEY: by AF_IB, whose consumer writes the IP header itself.
 forged() {
 	call create "$CLIENT" "$PS_IB" "$RC" && call bind "$CLIENT" "$FAR_GID/$2/13f0000" &&
