@@ -34,19 +34,20 @@ void iwcm_events_kick(struct iwcm_id *iwid)
 	/* Waiters join the queue under the id's lock, so this test misses none. */
 	if (waitqueue_active(&iwid->changed))
 		wake_up(&iwid->changed);
-	if (iwid->dying || iwid->in_call)
+	if (iwid->in_call)
 		return;
 
 	if (!iwid->deliverer) {
-		if (progress->result_due || progress->close_due ||
-		    !list_empty(&iwid->requests))
+		if (!iwid->dying && (progress->result_due || progress->close_due ||
+				     !list_empty(&iwid->requests)))
 			iwcm_events_queue(iwid, iwcm_deliver_queue, &iwid->deliver_work);
 		return;
 	}
 
 	/*
 	 * The running handler may be inside ib_destroy_qp(), which waits for the
-	 * id's reference to the QP. Releasing that after the handler would deadlock.
+	 * id's reference to the QP. Releasing that after the handler would deadlock,
+	 * and so would leaving it to a destroy, which waits for the handler too.
 	 */
 	if (iwid->qp && (iwid->state == IWCM_OVER ||
 			 (iwid->state == IWCM_OPEN && progress->close_wanted)))

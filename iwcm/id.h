@@ -134,8 +134,9 @@ static inline bool iwcm_id_must_await_result(const struct iwcm_id *iwid)
 {
 	lockdep_assert_held(&iwid->lock);
 
-	return iwcm_quirk_cannot_abort_setup(iwid->id.device) &&
-	       (iwid->in_call || iwid->state == IWCM_PENDING);
+	/* Test the state first: the device of a destroyed id may have been freed. */
+	return (iwid->in_call || iwid->state == IWCM_PENDING) &&
+	       iwcm_quirk_cannot_abort_setup(iwid->id.device);
 }
 
 /* module.c */
