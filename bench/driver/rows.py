@@ -17,6 +17,9 @@ CANCEL = "load cancel 600 2000 6000 20000"
 BIND = "load bind 100 2000 10000 28200"
 LISTEN = "on_siw load listen 1 1024"
 DEAD = "load dead 0 10000"
+TCP = "on_siw load tcp 0 90 100"
+GROUP = "load group 10 3000"
+HOLDERS = "load holders 10 3000"
 LIVE_LOADS = "1000 10000 30000 100000"
 LIVE = f"live live {LIVE_LOADS}"
 LIVE_FLOOR = f"live live-floor {LIVE_LOADS}"
@@ -109,6 +112,12 @@ ROWS = (
         unit="B"),
     Row("dead-10000", "set-up amid 10,000 dead resolutions", (DEAD,), ("dead", 10000)),
     Growth("dead-growth", "the same over the quiet cost", (DEAD,), ("dead", 10000)),
+    Row("tcp-100", "resolve beside siw, TCP has all ports", (TCP,), ("tcp", 100), None),
+    *(Growth(f"tcp-{share}-growth", f"TCP has {share}% of the ports, over none", (TCP,),
+             ("tcp", share), 2) for share in (90, 100)),
+    Growth("group-growth", "join a group of 3,000, over 10", (GROUP,), ("group", 3000), light=10),
+    *(Growth(f"holders-{call}-growth", f"{call} beside 3,000 holders, over 10", (HOLDERS,),
+             (f"holders-{call}", 3000), light=10) for call in ("bind", "request")),
 )
 
 

@@ -50,6 +50,9 @@ void load_cancel(char **words);
 void load_bind(char **words);
 void load_connect_user(char **words);
 void load_dead(char **words);
+void load_tcp(char **words);
+void load_group(char **words);
+void load_holders(char **words);
 void load_nvme(char **words);
 
 #endif

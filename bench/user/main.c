@@ -22,6 +22,9 @@ static const struct {
 	{ "sleepers", 0, load_sleepers },
 	{ "live", 2, load_live },
 	{ "dead", 1, load_dead },
+	{ "tcp", 1, load_tcp },
+	{ "group", 1, load_group },
+	{ "holders", 1, load_holders },
 	{ "nvme", 3, load_nvme },
 	{}
 };
