@@ -55,7 +55,7 @@ static const struct {
 	},
 	[HAWSER_REASON_PORT_HELD_BY_TCP] = {
 		"A TCP socket has <port {local_port}|the port>, which iWARP< on {device}> shares with TCP.",
-		"find it with \"ss -tanp< sport = :{local_port}>\", and give one of the two another port.",
+		"find it with \"ss -tanp< sport = :{local_port}>\", and give one of the two another port.< If both need it, run iwpmd; or add {value} to /sys/module/iw_cm/parameters/unreserved_ports, which lets the adapter take that port's connections from TCP.>",
 	},
 	[HAWSER_REASON_PORTS_EXHAUSTED] = {
 		"Every ephemeral port from {value} to {limit} is taken or reserved.",
@@ -183,7 +183,7 @@ static const struct {
 	},
 	[HAWSER_REASON_JOIN_FAILED] = {
 		"The multicast group< {other:host}> could not be joined< on {device}>.",
-		"on InfiniBand, compare the group's Q_Key, MTU and rate in \"saquery -g\" with the port's.",
+		"on InfiniBand, compare the group's Q_Key, MTU and rate in \"saquery -g\" with the port's; for ENOBUFS, raise /sys/module/rdma_cm/parameters/max_user_igmp_addresses.",
 	},
 	[HAWSER_REASON_KILLED] = {
 		"The connection was ended from outside<, by {holder}>.",

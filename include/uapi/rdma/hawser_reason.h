@@ -22,7 +22,7 @@
 	R(NO_INTERFACE, "no-interface")		/* VALUE: its index */		\
 	R(PORT_PRIVILEGED, "port-privileged")	/* LIMIT: first free to all */	\
 	R(PORT_IN_USE, "port-in-use")		/* HOLDER, OTHER_ADDR: its */	\
-	R(PORT_HELD_BY_TCP, "port-held-by-tcp")					\
+	R(PORT_HELD_BY_TCP, "port-held-by-tcp")	/* VALUE: the port, if offloaded */ \
 	R(PORTS_EXHAUSTED, "ports-exhausted")	/* VALUE to LIMIT: the range */	\
 	/* Resolving */								\
 	R(NO_ROUTE, "no-route")							\
