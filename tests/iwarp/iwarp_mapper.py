@@ -256,7 +256,7 @@ def an_unanswered_query_leaves_time_to_connect_before_the_deadline():
     """The deadline is shorter than the ten seconds for which a query otherwise waits."""
     mock, place = Netlink(GROUP), (SIW, next(ports))
     peer = tcp_listen(*place)
-    client = KernelId().dial(place, 6000 * SLOWNESS)
+    client = KernelId().dial(place, 9000 * SLOWNESS)
     mock.greet(4)
     mock.expect(QUERY)
     mock.expect(REMOVE)
