@@ -307,7 +307,9 @@ int iw_glue_handle_event(struct iw_cm_id *id, struct iw_cm_event *event)
 	if (event->event == IW_CM_EVENT_CLOSE) {
 		report.event = RDMA_CM_EVENT_DISCONNECTED;
 	} else {
-		report.event = iw_glue_outcome(event->status);
+		/* DISCONNECTED can follow only ESTABLISHED, and ksmbd frees nothing without it. */
+		report.event = iwcm_quirk_close_follows(id->device, event) ?
+			       RDMA_CM_EVENT_ESTABLISHED : iw_glue_outcome(event->status);
 		iw_glue_describe(&report.param.conn, event);
 	}
 	if (report.event == RDMA_CM_EVENT_ESTABLISHED)

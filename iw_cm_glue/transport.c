@@ -196,8 +196,11 @@ static int iw_glue_set_up(struct cma_endpoint *ep, const struct rdma_conn_param 
 	if (err)
 		return err;
 
+	/* The state mutex keeps rdma_destroy_qp() away until the QP has been lent. */
+	iwcm_lend_qp(id, ep->id.qp);
 	cma_downcall_begin(ep);
 	err = call(id, &iw_param);
+	iwcm_lend_qp(id, NULL);
 	cma_downcall_end(ep);
 	return err;
 }
