@@ -128,14 +128,9 @@ static void iwcm_events_post_result(struct iwcm_id *iwid,
 	iwid->progress.result_due = true;
 	iwid->state = event->status ? IWCM_OVER : IWCM_OPEN;
 
-	/*
-	 * ksmbd frees a connection only on DISCONNECTED. So the client hears of a
-	 * success, and then of the failure as the status of the close.
-	 */
-	if (iwcm_quirk_close_follows(iwid->id.device, event)) {
-		iwid->setup.status = 0;
+	/* Deliver the close that follows too: ksmbd frees a connection on nothing else. */
+	if (iwcm_quirk_close_follows(iwid->id.device, event))
 		iwid->state = IWCM_CLOSING;
-	}
 
 	/* A reply names the addresses that the provider has used, but qedr's is blank. */
 	if (!iwid->passive && !event->status && event->local_addr.ss_family) {

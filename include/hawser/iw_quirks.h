@@ -69,9 +69,15 @@ static inline bool iwcm_quirk_cannot_abort_setup(const struct ib_device *device)
 	       device->ops.driver_id == RDMA_DRIVER_QEDR;
 }
 
-/*
+/**
+ * iwcm_quirk_close_follows() - whether a close will follow a failed result
+ * @device: an iWARP device
+ * @event: an event of one of its connections
+ *
  * qedr reports an accept that fails after the call has returned as ESTABLISHED
  * with a status, and then as CLOSE with the same status.
+ *
+ * Return: true if @event is the first of those two.
  */
 static inline bool iwcm_quirk_close_follows(const struct ib_device *device,
 					    const struct iw_cm_event *event)

@@ -146,7 +146,7 @@ def an_accept_that_the_peer_resets_ends_in_a_disconnect(kind):
     """On qedr the reset overtakes the accept's result."""
     accepted = accepting(kind)
     peer("resets")
-    accepted.expect("ESTABLISHED", RESET if DRIVER == "qedr" and not OURS else 0)
+    accepted.expect("ESTABLISHED", RESET if DRIVER == "qedr" else 0)
     accepted.expect("DISCONNECTED", RESET if DRIVER in ("cxgb4", "qedr") else 0)
     equal(qp_now().references, 1)
 
