@@ -331,7 +331,7 @@ def each_site() -> bool:
     Id.expect = expect  # type: ignore[assignment]
     found = [site for module in MODULES for site in sites(module) if site.function not in AT_LOAD]
     # The table of handles is made for the first id, and stays.
-    found.sort(key=lambda site: site.function != "ucma_handle_assign")
+    found.sort(key=lambda site: "vmalloc" not in site.callee or "ucma" not in site.function)
     failed = False
     for site in found:
         name = f"{site.callee} in {site.function}"

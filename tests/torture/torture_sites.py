@@ -18,7 +18,9 @@ ALLOCATES = re.compile(
     r"(__)?(kmalloc(?!_caches)|kvmalloc|vmalloc|kmem_cache_alloc|kmemdup|bitmap_zalloc|alloc_skb"
     r"|xa_alloc|sock_create_kern|ib_create_cm_id|ib_cm_insert_listen|ib_create_qp"
     r"|ib_send_cm_(?!mra)|ib_sa_path_rec_get|ib_sa_join_multicast)")
-# xarray asks twice before it gives up.
+# The allocators of <hawser/memcg.h>, of which each object file has a copy.
+CHARGES = re.compile(r"hawser_(kzalloc|cache_zalloc)")
+# Those, and xarray, ask twice before they give up.
 TIMES = 2
 SECTION, SYMBOL, RELOCATION = struct.Struct("IIQQQQIIQQ"), struct.Struct("IBBHQQ"), "QIIq"
 FUNCTION, CALL = 2, 4
@@ -58,7 +60,16 @@ def sites(module: str) -> Iterator[Site]:
                                                           content(sections[f".rela{text}"])):
             if symbol in wanted and kind == CALL:
                 function = functions[bisect.bisect(functions, (offset,)) - 1][1]
-                yield Site(function, symbols[symbol][0], base + offset + 4)
+                if not CHARGES.match(function):
+                    yield Site(function, symbols[symbol][0], base + offset + 4)
+        # A call within a section has no relocation, so look for the instruction.
+        code, copies = content(sections[text]), {at: name for at, name in functions
+                                                 if CHARGES.match(name)}
+        for call in re.finditer(b"\xe8(?=(....))", code, re.DOTALL):
+            after = call.end() + 4
+            if callee := copies.get(after + int.from_bytes(call[1], "little", signed=True)):
+                function = functions[bisect.bisect(functions, (call.end(),)) - 1][1]
+                yield Site(function, callee, base + after)
 
 
 @contextlib.contextmanager
