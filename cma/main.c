@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Loading and unloading of rdma_cm.ko. */
+/* Loading and unloading of rdma_cm.ko. Of cma/, only this file names a transport or the monitor. */
 #include <linux/module.h>
 
-#include <hawser/monitor.h>
+#include "core/core.h"
 
-#include "configfs.h"
-#include "device.h"
-#include "failover.h"
-#include "journal.h"
-#include "mailbox.h"
-#include "port_table.h"
-#include "stats.h"
-#include "sysctl.h"
+static int register_transports(void)
+{
+	cma_transport_register(&ib_glue_ib_transport);
+	cma_transport_register(&ib_glue_roce_transport);
+	cma_transport_register(&iw_glue_transport);
+	return 0;
+}
 
 /*
- * Stopped in reverse order. An id that its handler ended may still be on the
- * mailbox queue then, and needs everything above that.
+ * The parts are stopped in reverse order. An id that its handler ended may still
+ * await teardown on the event queue, which needs every part listed before that.
+ * ib_core removes a device from its clients in reverse order too, and the client
+ * of ib_glue_init() must keep a device until the ids on it have gone.
  */
 static const struct {
 	int (*init)(void);
@@ -29,10 +30,10 @@ static const struct {
 	{ cma_port_tables_init, cma_port_tables_exit },
 	{ addr_init, addr_exit },
 	{ ib_glue_init, ib_glue_exit },
+	{ register_transports },
 	{ monitor_init, monitor_exit },
-	{ cma_mailbox_queue_init, cma_mailbox_queue_exit },
-	{ cma_devices_init, cma_devices_exit },
-	{ cma_failover_init, cma_failover_exit },
+	{ cma_event_queue_init, cma_event_queue_exit },
+	{ cma_hotplug_init, cma_hotplug_exit },
 	{ cma_configfs_init, cma_configfs_exit },
 };
 

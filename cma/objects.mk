@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-rdma_cm-y += $(addprefix cma/,backlog.o bind.o claim.o connect.o device.o dial.o \
-	egress.o event.o explain.o failover.o id.o journal.o listen.o listener.o \
-	listing.o mailbox.o main.o multicast.o options.o port_lookup.o \
-	port_search.o port_space.o port_table.o qp.o record.o registry.o removal.o \
-	request.o resolve.o route.o service.o source.o state.o stats.o sysctl.o \
-	trace.o user.o)
-rdma_cm-$(CONFIG_INFINIBAND_ADDR_TRANS_CONFIGFS) += cma/configfs.o
+# The layers, from the top. Each calls only those below it.
+rdma_cm-y += cma/main.o
+rdma_cm-y += $(addprefix cma/core/,create.o deliver.o destroy.o hotplug.o inspect.o request.o user.o)
+rdma_cm-y += $(addprefix cma/ops/,bind.o connect.o dial.o multicast.o options.o qp.o resolve.o \
+	route.o state.o)
+rdma_cm-y += $(addprefix cma/ports/,listener.o member.o table.o)
+rdma_cm-y += $(addprefix cma/device/,device.o select.o source.o)
+rdma_cm-$(CONFIG_INFINIBAND_ADDR_TRANS_CONFIGFS) += cma/device/configfs.o
+rdma_cm-y += $(addprefix cma/diag/,explain.o journal.o record.o stats.o trace.o)
+rdma_cm-y += $(addprefix cma/id/,event.o id.o registry.o)
+rdma_cm-y += $(addprefix cma/tables/,claim.o state.o)
 
-CFLAGS_cma/trace.o := -I$(src)/cma
+CFLAGS_cma/diag/trace.o := -I$(src)/cma/diag

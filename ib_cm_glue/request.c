@@ -434,6 +434,7 @@ static int request_examine(struct ib_cm_id *cm_id, const struct ib_cm_event *eve
 		.request.device = cm_id->device,
 		.request.lower = cm_id,
 		.request.has_gids = true,
+		.request.peer_retries = true,
 		.request.own = &in.request.target,
 		.data = event->private_data,
 	};

@@ -305,7 +305,12 @@ static int iw_glue_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 
 
 static int iw_glue_disconnect(struct cma_endpoint *ep, struct cma_cause *cause)
 {
-	return ep->lower ? iw_cm_disconnect(ep->lower, 0) : -EINVAL;
+	return ep->lower ? iwcm_disconnect_begin(ep->lower, false) : -EINVAL;
+}
+
+static void iw_glue_finish_disconnect(void *lower, bool wait)
+{
+	iwcm_disconnect_finish(lower, wait);
 }
 
 static int iw_glue_kill(struct cma_endpoint *ep)
@@ -367,6 +372,7 @@ const struct cma_transport iw_glue_transport = {
 	.accept = iw_glue_accept,
 	.reject = iw_glue_reject,
 	.disconnect = iw_glue_disconnect,
+	.finish_disconnect = iw_glue_finish_disconnect,
 	.kill = iw_glue_kill,
 	.init_qp_attr = iw_glue_init_qp_attr,
 	.read_gids = iw_glue_read_gids,

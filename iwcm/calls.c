@@ -259,20 +259,22 @@ EXPORT_SYMBOL_NS_GPL(iwcm_disconnect_begin, HAWSER_IWCM);
 /**
  * iwcm_disconnect_finish() - wait until the caller may safely drain the id's QP
  * @cm_id: an id for which iwcm_disconnect_begin() has returned -EINPROGRESS
+ * @wait: false if the caller drains no QP; the close then follows the result by itself
  *
  * Context: Sleeps until the provider has the result of the connect or accept,
  * which a silent peer can delay until the provider's timeout. It does not wait
  * for any handler.
  */
-void iwcm_disconnect_finish(struct iw_cm_id *cm_id)
+void iwcm_disconnect_finish(struct iw_cm_id *cm_id, bool wait)
 {
 	struct iwcm_id *iwid = iwcm_id_of(cm_id);
 
-	spin_lock_irq(&iwid->lock);
-	wait_event_lock_irq(iwid->changed, !iwcm_id_must_await_result(iwid), iwid->lock);
-	spin_unlock_irq(&iwid->lock);
-
-	iwcm_qp_settle(iwid);
+	if (wait) {
+		spin_lock_irq(&iwid->lock);
+		wait_event_lock_irq(iwid->changed, !iwcm_id_must_await_result(iwid), iwid->lock);
+		spin_unlock_irq(&iwid->lock);
+		iwcm_qp_settle(iwid);
+	}
 	iwcm_id_put(iwid);
 }
 EXPORT_SYMBOL_NS_GPL(iwcm_disconnect_finish, HAWSER_IWCM);
@@ -294,7 +296,7 @@ int iw_cm_disconnect(struct iw_cm_id *cm_id, int abrupt)
 
 	if (err != -EINPROGRESS)
 		return err;
-	iwcm_disconnect_finish(cm_id);
+	iwcm_disconnect_finish(cm_id, true);
 	return 0;
 }
 EXPORT_SYMBOL(iw_cm_disconnect);

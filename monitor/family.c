@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The commands, who may give them, and the frames of our messages. */
+/* The family: who may give which command, the frames of its messages, and its notifications. */
 #include <linux/cred.h>
+#include <net/netns/generic.h>
 
 #include "monitor.h"
 
-/* Above the largest id or failure. */
+/* More than the message for any id or failure needs. */
 #define NOTIFICATION_SIZE 1024
 
 static const struct nla_policy route_policy[] = {
@@ -48,7 +49,7 @@ static const struct genl_multicast_group groups[] = {
 	{ .name = HAWSER_GENL_MONITOR, .flags = GENL_MCAST_CAP_NET_ADMIN },
 };
 
-struct genl_family monitor_family = {
+static struct genl_family monitor_family = {
 	.name = HAWSER_GENL_NAME,
 	.version = HAWSER_GENL_VERSION,
 	.module = THIS_MODULE,
@@ -59,16 +60,6 @@ struct genl_family monitor_family = {
 	.mcgrps = groups,
 	.n_mcgrps = ARRAY_SIZE(groups),
 };
-
-int monitor_init(void)
-{
-	return genl_register_family(&monitor_family);
-}
-
-void monitor_exit(void)
-{
-	genl_unregister_family(&monitor_family);
-}
 
 int monitor_dump_start(struct netlink_callback *cb)
 {
@@ -89,7 +80,7 @@ void *monitor_dump_header(struct sk_buff *skb, struct netlink_callback *cb, u8 c
 			   &monitor_family, NLM_F_MULTI, command);
 }
 
-/* Completes a message, or takes it back if its filling gave @err. */
+/* Completes a message, or takes it back if putting its attributes gave the error @err. */
 int monitor_message_end(struct sk_buff *skb, void *header, int err)
 {
 	if (err) {
@@ -117,21 +108,120 @@ int monitor_reply(struct genl_info *info, size_t size,
 	return genlmsg_reply(skb, info);
 }
 
-/* A watcher never holds a connection up: it is told that it has lost messages. */
-void monitor_notify(struct net *net, u8 command,
-		    int (*fill)(struct sk_buff *skb, const struct monitor_reader *reader,
-				const void *context),
-		    const void *context)
+/*
+ * Netlink can only say whether a group has a member in some namespace. To spare
+ * the others the cost of building messages, each namespace remembers for a while
+ * that its last one reached nobody.
+ *
+ * A socket that joins anywhere voids all those memories. It becomes a member only
+ * just after we hear of it, so none is formed for a while after a join either.
+ */
+#define UNWATCHED_FOR HZ
+
+static atomic64_t last_join;	/* in jiffies */
+static unsigned int net_id;	/* of an atomic64_t: when a message last reached nobody */
+
+static int monitor_joining(int group)
+{
+	atomic64_set(&last_join, get_jiffies_64());
+	return 0;
+}
+
+static bool monitor_is_watching(struct net *net)
+{
+	u64 unwatched_at;
+
+	if (!genl_has_listeners(&monitor_family, net, 0))
+		return false;
+
+	unwatched_at = atomic64_read(net_generic(net, net_id));
+	return unwatched_at < atomic64_read(&last_join) + UNWATCHED_FOR ||
+	       unwatched_at + UNWATCHED_FOR < get_jiffies_64();
+}
+
+/* A watcher never holds a connection up: if memory is short, it is told that it lost messages. */
+static noinline void monitor_notify(struct net *net, u8 command,
+				    int (*fill)(struct sk_buff *skb,
+						const struct monitor_reader *reader,
+						const void *context),
+				    const void *context)
 {
 	const struct monitor_reader watcher = { .user_ns = net->user_ns, .admin = true };
 	struct sk_buff *skb = genlmsg_new(NOTIFICATION_SIZE, GFP_NOWAIT | __GFP_NOWARN);
 	void *header = skb ? genlmsg_put(skb, 0, 0, &monitor_family, 0, command) : NULL;
+	u64 now = get_jiffies_64();
 
-	if (header && !monitor_message_end(skb, header, fill(skb, &watcher, context))) {
-		genlmsg_multicast_netns(&monitor_family, net, skb, 0, 0,
-					GFP_NOWAIT | __GFP_NOWARN);
+	if (!header || monitor_message_end(skb, header, fill(skb, &watcher, context))) {
+		nlmsg_free(skb);
+		genl_set_err(&monitor_family, net, 0, 0, -ENOBUFS);
 		return;
 	}
-	nlmsg_free(skb);
-	genl_set_err(&monitor_family, net, 0, 0, -ENOBUFS);
+	if (!compat_genl_multicast(&monitor_family, net, skb, GFP_NOWAIT | __GFP_NOWARN))
+		atomic64_set(net_generic(net, net_id), now);
+}
+
+struct id_event {
+	const struct cma_id_info *id;
+	const struct rdma_cm_event *event;
+};
+
+static int fill_event(struct sk_buff *skb, const struct monitor_reader *reader, const void *context)
+{
+	const struct id_event *what = context;
+
+	return monitor_put_id(skb, what->id, reader) ||
+	       nla_put_string(skb, HAWSER_A_EVENT, rdma_event_msg(what->event->event)) ||
+	       nla_put_s32(skb, HAWSER_A_STATUS, what->event->status);
+}
+
+static void monitor_event(struct net *net, const struct cma_id_info *id,
+			  const struct rdma_cm_event *event)
+{
+	monitor_notify(net, HAWSER_CMD_EVENT, fill_event, &(struct id_event){ id, event });
+}
+
+static int fill_failure(struct sk_buff *skb, const struct monitor_reader *reader,
+			const void *failure)
+{
+	return monitor_put_failure(skb, failure, reader);
+}
+
+static void monitor_failure(struct net *net, const struct cma_failure *failure)
+{
+	monitor_notify(net, HAWSER_CMD_FAILURE, fill_failure, failure);
+}
+
+static const struct cma_observer monitor_observer = {
+	.is_watching = monitor_is_watching,
+	.event = monitor_event,
+	.failure = monitor_failure,
+};
+
+static struct pernet_operations monitor_net_ops = {
+	.id = &net_id,
+	.size = sizeof(atomic64_t),
+};
+
+int monitor_init(void)
+{
+	int err = register_pernet_subsys(&monitor_net_ops);
+
+	if (err)
+		return err;
+
+	compat_genl_on_bind(&monitor_family, monitor_joining);
+	err = genl_register_family(&monitor_family);
+	if (err) {
+		unregister_pernet_subsys(&monitor_net_ops);
+		return err;
+	}
+	cma_observer_set(&monitor_observer);
+	return 0;
+}
+
+void monitor_exit(void)
+{
+	cma_observer_set(NULL);
+	genl_unregister_family(&monitor_family);
+	unregister_pernet_subsys(&monitor_net_ops);
 }

@@ -8,22 +8,20 @@
 
 #include <hawser/monitor.h>
 
-#include "../cma/record.h"
-
 /* Who gets a message, which decides what it may say. */
 struct monitor_reader {
 	struct user_namespace *user_ns;
 	kuid_t uid;
 	bool admin;
-	bool is_current;	/* pids can be given in its own terms */
+	bool is_current;	/* the reader is the current task, so pids can be given as it sees them */
 };
 
-/* In cb->ctx. Whoever reads a later page has the rights of the one who asked. */
+/* A dump's state, in cb->ctx. Whoever reads a later page has the rights of the one who asked. */
 struct monitor_dump {
 	struct monitor_reader reader;
 	union {
-		struct cma_walk *walk;
-		u64 position;
+		struct cma_walk *walk;	/* of ids */
+		u64 position;		/* in the journal of failures */
 	};
 };
 
@@ -34,56 +32,41 @@ static inline struct monitor_dump *monitor_dump_of(struct netlink_callback *cb)
 	return (struct monitor_dump *)cb->ctx;
 }
 
+/* Whether a reader may see the details of an id or a failure that is this user's. */
+static inline bool monitor_may_see(const struct monitor_reader *reader, kuid_t owner)
+{
+	return reader->admin || uid_eq(reader->uid, owner);
+}
+
 /* family.c */
-extern struct genl_family monitor_family;
 int monitor_dump_start(struct netlink_callback *cb);
 void *monitor_dump_header(struct sk_buff *skb, struct netlink_callback *cb, u8 command);
 int monitor_message_end(struct sk_buff *skb, void *header, int err);
 int monitor_reply(struct genl_info *info, size_t size,
 		  int (*fill)(struct sk_buff *skb, void *context), void *context);
-void monitor_notify(struct net *net, u8 command,
-		    int (*fill)(struct sk_buff *skb, const struct monitor_reader *reader,
-				const void *context),
-		    const void *context);
 
-static inline bool monitor_is_watched(struct net *net)
-{
-	return genl_has_listeners(&monitor_family, net, 0);
-}
-
-static inline bool monitor_may_see(const struct monitor_reader *reader, kuid_t owner)
-{
-	return reader->admin || uid_eq(reader->uid, owner);
-}
+/* put.c. Each returns non-zero if the message has no room; the first three omit an empty value. */
+int monitor_put_u32(struct sk_buff *skb, int type, u32 value);
+int monitor_put_string(struct sk_buff *skb, int type, const char *string);
+int monitor_put_addr(struct sk_buff *skb, int type, const union saddr *addr);
+int monitor_put_id(struct sk_buff *skb, const struct cma_id_info *id,
+		   const struct monitor_reader *reader);
+int monitor_put_cause(struct sk_buff *skb, const struct cma_failure *failure);
+int monitor_put_failure(struct sk_buff *skb, const struct cma_failure *failure,
+			const struct monitor_reader *reader);
 
 static inline int monitor_put_u64(struct sk_buff *skb, int type, u64 value)
 {
 	return nla_put_u64_64bit(skb, type, value, HAWSER_A_PAD);
 }
 
-/* put.c: each leaves out what is zero or empty, and returns non-zero if out of room. */
-int monitor_put_u32(struct sk_buff *skb, int type, u32 value);
-int monitor_put_string(struct sk_buff *skb, int type, const char *string);
-int monitor_put_addr(struct sk_buff *skb, int type, const union saddr *addr);
-int monitor_put_party(struct sk_buff *skb, int type, const struct cma_party *party,
-		      const struct monitor_reader *reader);
-
-/* ids.c */
+/* commands.c */
 int monitor_ids_start(struct netlink_callback *cb);
 int monitor_ids_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int monitor_ids_done(struct netlink_callback *cb);
-
-/* kill.c */
-int monitor_kill(struct sk_buff *request, struct genl_info *info);
-
-/* failures.c */
-int monitor_put_cause(struct sk_buff *skb, const struct cma_failure *failure);
 int monitor_failures_dump(struct sk_buff *skb, struct netlink_callback *cb);
-
-/* route.c */
 int monitor_route(struct sk_buff *request, struct genl_info *info);
-
-/* stats.c */
 int monitor_stats(struct sk_buff *request, struct genl_info *info);
+int monitor_kill(struct sk_buff *request, struct genl_info *info);
 
 #endif /* MONITOR_H */

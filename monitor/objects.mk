@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-rdma_cm-y += $(addprefix monitor/,failures.o family.o ids.o kill.o put.o route.o stats.o)
+rdma_cm-y += monitor/commands.o monitor/family.o monitor/put.o

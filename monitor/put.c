@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Attributes that several messages have. */
+/* Ids, failures and their parts, as netlink attributes. */
 #include <linux/pid.h>
 
 #include "monitor.h"
@@ -14,7 +14,7 @@ int monitor_put_string(struct sk_buff *skb, int type, const char *string)
 	return string && *string ? nla_put_string(skb, type, string) : 0;
 }
 
-/* Built afresh, because a kernel consumer's padding may hold anything. */
+/* The address is built afresh, as the padding of a kernel consumer's may hold anything. */
 int monitor_put_addr(struct sk_buff *skb, int type, const union saddr *addr)
 {
 	struct in6_addr host = saddr_host(addr);
@@ -35,32 +35,111 @@ int monitor_put_addr(struct sk_buff *skb, int type, const union saddr *addr)
 	return nla_put(skb, type, size, &clean);
 }
 
-static int put_process(struct sk_buff *skb, const struct cma_party *party,
+static int put_process(struct sk_buff *skb, const struct cma_owner_info *owner,
 		       const struct monitor_reader *reader)
 {
-	if (nla_put_u32(skb, HAWSER_A_UID, from_kuid_munged(reader->user_ns, party->uid)))
+	if (nla_put_u32(skb, HAWSER_A_UID, from_kuid_munged(reader->user_ns, owner->uid)))
 		return -EMSGSIZE;
-	if (!monitor_may_see(reader, party->uid))
+	if (!monitor_may_see(reader, owner->uid))
 		return 0;
 
-	return monitor_put_u32(skb, HAWSER_A_PID, reader->is_current ? pid_vnr(party->pid) : 0) ||
-	       nla_put_string(skb, HAWSER_A_COMM, party->name);
+	return monitor_put_u32(skb, HAWSER_A_PID, reader->is_current ? pid_vnr(owner->pid) : 0) ||
+	       nla_put_string(skb, HAWSER_A_COMM, owner->name);
 }
 
-int monitor_put_party(struct sk_buff *skb, int type, const struct cma_party *party,
-		      const struct monitor_reader *reader)
+static int put_owner(struct sk_buff *skb, int type, const struct cma_owner_info *owner,
+		     const struct monitor_reader *reader)
 {
-	bool process = uid_valid(party->uid);
+	bool process = uid_valid(owner->uid);
 	struct nlattr *nest;
 
-	if (!process && !*party->name)
+	if (!process && !*owner->name)
 		return 0;
 
 	nest = nla_nest_start(skb, type);
-	if (!nest || (process ? put_process(skb, party, reader) :
-				nla_put_string(skb, HAWSER_A_MODULE, party->name)))
+	if (!nest || (process ? put_process(skb, owner, reader) :
+				nla_put_string(skb, HAWSER_A_MODULE, owner->name)))
 		return -EMSGSIZE;
 
 	nla_nest_end(skb, nest);
 	return 0;
+}
+
+static int put_number(struct sk_buff *skb, int type, s64 value)
+{
+	return value == CMA_INFO_ABSENT ? 0 : nla_put_u32(skb, type, value);
+}
+
+static int put_rdma_port(struct sk_buff *skb, const struct cma_id_info *id)
+{
+	return id->transport && (nla_put_string(skb, HAWSER_A_DEVICE, id->device) ||
+				 nla_put_u32(skb, HAWSER_A_DEVICE_PORT, id->port) ||
+				 nla_put_string(skb, HAWSER_A_TRANSPORT, id->transport));
+}
+
+int monitor_put_id(struct sk_buff *skb, const struct cma_id_info *id,
+		   const struct monitor_reader *reader)
+{
+	return monitor_put_u64(skb, HAWSER_A_COOKIE, id->cookie) ||
+	       nla_put_string(skb, HAWSER_A_STATE, id->state) ||
+	       monitor_put_u64(skb, HAWSER_A_AGE_MS, id->age_ms) ||
+	       monitor_put_addr(skb, HAWSER_A_LOCAL, &id->local) ||
+	       monitor_put_addr(skb, HAWSER_A_PEER, &id->peer) ||
+	       nla_put_u32(skb, HAWSER_A_PORT_SPACE, id->ps) ||
+	       nla_put_u32(skb, HAWSER_A_QP_TYPE, id->qp_type) ||
+	       monitor_put_u32(skb, HAWSER_A_QPN, id->qpn) ||
+	       monitor_put_string(skb, HAWSER_A_IFNAME, id->ifname) ||
+	       put_rdma_port(skb, id) ||
+	       put_owner(skb, HAWSER_A_OWNER, &id->owner, reader) ||
+	       (monitor_may_see(reader, id->owner.uid) &&
+		monitor_put_u32(skb, HAWSER_A_REASON, id->reason)) ||
+	       put_number(skb, HAWSER_A_TOS, id->tos) ||
+	       put_number(skb, HAWSER_A_WIRE_PORT, id->wire_port) ||
+	       put_number(skb, HAWSER_A_BACKLOG, id->backlog) ||
+	       put_number(skb, HAWSER_A_PENDING, id->pending);
+}
+
+/* A zero is left out, but for the reasons where it means something: command 0, or a limit of 0. */
+static int put_numbers(struct sk_buff *skb, const struct cma_failure *failure)
+{
+	bool has_value = failure->value || failure->reason == HAWSER_REASON_BAD_COMMAND;
+	bool has_limit = failure->limit || failure->reason == HAWSER_REASON_BACKLOG_FULL ||
+			 failure->reason == HAWSER_REASON_USER_LIMIT;
+
+	return (has_value && nla_put_u32(skb, HAWSER_A_VALUE, failure->value)) ||
+	       (has_limit && nla_put_u32(skb, HAWSER_A_LIMIT, failure->limit)) ||
+	       monitor_put_u32(skb, HAWSER_A_ELAPSED_MS, failure->elapsed_ms);
+}
+
+/* Puts what failed and where, but not for whom or when. Without a reason, only where. */
+int monitor_put_cause(struct sk_buff *skb, const struct cma_failure *failure)
+{
+	if (failure->reason && (nla_put_u32(skb, HAWSER_A_REASON, failure->reason) ||
+				nla_put_s32(skb, HAWSER_A_STATUS, failure->status)))
+		return -EMSGSIZE;
+
+	return monitor_put_addr(skb, HAWSER_A_LOCAL, &failure->local) ||
+	       monitor_put_addr(skb, HAWSER_A_PEER, &failure->peer) ||
+	       monitor_put_addr(skb, HAWSER_A_OTHER_ADDR, &failure->other) ||
+	       monitor_put_string(skb, HAWSER_A_IFNAME, failure->ifname) ||
+	       monitor_put_string(skb, HAWSER_A_OTHER_IFNAME, failure->other_ifname) ||
+	       monitor_put_string(skb, HAWSER_A_DEVICE, failure->device) ||
+	       monitor_put_u32(skb, HAWSER_A_DEVICE_PORT, failure->port) ||
+	       monitor_put_string(skb, HAWSER_A_CALL, failure->call) ||
+	       monitor_put_string(skb, HAWSER_A_DETAIL, failure->detail) ||
+	       monitor_put_string(skb, HAWSER_A_STATE, failure->state) ||
+	       put_numbers(skb, failure);
+}
+
+int monitor_put_failure(struct sk_buff *skb, const struct cma_failure *failure,
+			const struct monitor_reader *reader)
+{
+	return monitor_put_cause(skb, failure) ||
+	       monitor_put_u32(skb, HAWSER_A_PORT_SPACE, failure->ps) ||
+	       monitor_put_u64(skb, HAWSER_A_AGE_MS,
+			       jiffies64_to_msecs(get_jiffies_64() - failure->when)) ||
+	       monitor_put_u64(skb, HAWSER_A_COUNT, failure->count) ||
+	       (failure->cookie && monitor_put_u64(skb, HAWSER_A_COOKIE, failure->cookie)) ||
+	       put_owner(skb, HAWSER_A_OWNER, &failure->owner, reader) ||
+	       put_owner(skb, HAWSER_A_HOLDER, &failure->holder, reader);
 }

@@ -156,7 +156,7 @@ void ucma_event_requeue(struct ucma_event *event)
 		kref_get(&child->ref);
 		down_read(&child->sem);
 		if (child->cm_id)
-			requeued = cma_user_request_pass(child->cm_id, ucma_event_repost, event);
+			requeued = cma_user_request_requeue(child->cm_id, ucma_event_repost, event);
 		up_read(&child->sem);
 		ucma_id_put(child);
 	}
@@ -173,7 +173,8 @@ static int ucma_event_request(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm
 
 	if (ucma_memcg_is_full(listener->memcg)) {
 		ucma_channel_ask_reclaim(listener);
-		return -ENOMEM;
+		cma_user_cgroup_full(cm_id);
+		return CMA_USER_DROP_REQUEST;
 	}
 
 	event = ucma_event_alloc(cm_id, cm_event, UCMA_GFP_REQUEST);
@@ -181,10 +182,11 @@ static int ucma_event_request(struct rdma_cm_id *cm_id, struct rdma_cm_event *cm
 		return -ENOMEM;
 	child = ucma_id_alloc_child(listener->quota);
 	if (IS_ERR(child)) {
-		if (PTR_ERR(child) == -EDQUOT)
-			ucma_quota_refuse(cm_id, CMA_USER_IDS);
 		ucma_event_free(event);
-		return -ENOMEM;
+		if (PTR_ERR(child) != -EDQUOT)
+			return -ENOMEM;
+		ucma_quota_refuse(cm_id, CMA_USER_IDS);
+		return CMA_USER_DROP_REQUEST;
 	}
 
 	child->cm_id = cm_id;

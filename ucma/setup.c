@@ -39,8 +39,8 @@ int ucma_cmd_resolve(struct ucma_call *call)
 		return ucma_command_fail(call, -EINVAL);
 	if (source && !ucma_address_has_size(source, args->src_size))
 		return ucma_command_fail(call, -EINVAL);
-	return rdma_resolve_addr(call->cm_id, source, (struct sockaddr *)&args->dst_addr,
-				 args->timeout_ms);
+	return cma_user_resolve_addr(call->cm_id, source, (struct sockaddr *)&args->dst_addr,
+				     args->timeout_ms);
 }
 
 int ucma_cmd_resolve_ip(struct ucma_call *call)
@@ -50,13 +50,13 @@ int ucma_cmd_resolve_ip(struct ucma_call *call)
 
 	if (!rdma_addr_size_in6(&args->dst_addr) || (source && !rdma_addr_size_in6(source)))
 		return ucma_command_fail(call, -EINVAL);
-	return rdma_resolve_addr(call->cm_id, source, (struct sockaddr *)&args->dst_addr,
-				 args->timeout_ms);
+	return cma_user_resolve_addr(call->cm_id, source, (struct sockaddr *)&args->dst_addr,
+				     args->timeout_ms);
 }
 
 int ucma_cmd_resolve_route(struct ucma_call *call)
 {
-	return rdma_resolve_route(call->cm_id, call->in.resolve_route.timeout_ms);
+	return cma_user_resolve_route(call->cm_id, call->in.resolve_route.timeout_ms);
 }
 
 int ucma_cmd_resolve_service(struct ucma_call *call)

@@ -68,6 +68,13 @@ int probe(void (*callback)(int, struct sa_path_rec *, unsigned int, void *))
 }
 #endif
 
+/* 6.12, 7.3 */
+#ifdef PROBE_GENL_BIND
+#include <net/genetlink.h>
+
+struct genl_family probe = { .bind = NULL };
+#endif
+
 /* 6.1, 6.12 */
 #ifdef PROBE_IPV6_STUB
 #include <net/ipv6_stubs.h>

@@ -1,42 +1,54 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Why something failed, as told by the code that knows. */
+/* Why something failed, as told by the code that detected it. */
 #ifndef HAWSER_CAUSE_H
 #define HAWSER_CAUSE_H
 
+#include <linux/module.h>
 #include <linux/uidgid.h>
 #include <uapi/rdma/hawser_reason.h>
 
 #include <hawser/sockaddr.h>
 
-/* Whose an id is: a module's, with no valid @uid, or else a task's. */
+/* Whom an id belongs to: a kernel module, with no valid @uid, or else a task. */
 struct cma_owner {
 	const char *module;
 	struct task_struct *task;
 	kuid_t uid;
 };
 
+/* A copy of a struct cma_owner that can outlive it. An empty @name means nobody. */
+struct cma_owner_info {
+	struct pid *pid;	/* with a reference; NULL for a module or a process that has exited */
+	kuid_t uid;
+	char name[MODULE_NAME_LEN];
+};
+
 /**
- * struct cma_cause - a failure; whatever is zero is not known, or is the id's
- * @reason: its kind, which says what the facts below mean
- * @status: the errno or the event's status
- * @call: static; the function that failed
- * @detail: static; @status in words
- * @state: static; the name of the id's state
- * @value: a fact
- * @limit: a fact
- * @elapsed_ms: a fact
- * @other: a fact
- * @other_ifindex: a fact
- * @holder: a fact
- * @repeats: how many more times it happened
+ * struct cma_cause - a failure, on its way to being recorded
+ * @reason: its kind; HAWSER_REASON_NONE while no cause has been given
+ * @status: the errno, or the status of the event
+ * @call: the name of the function that failed; a string that lasts as long as rdma_cm.ko
+ * @detail: @status in words, or the name of a limit; likewise
+ * @state: the name of the id's state; likewise
+ * @value: what was asked for or counted, such as a length or a number of tries
+ * @limit: the bound that @value, or the caller, ran into
+ * @elapsed_ms: how long the id had been waiting
+ * @other_ifindex: a second interface, such as the one that a route would take
+ * @other: a second address: a silent next hop, a multicast address, or that of @holder
+ * @holder: who is in the way, such as the owner of a port that is in use.
+ *	Recording the cause drops its reference
+ * @repeats: how many more times the same thing happened
  * @owner: to whom it happened
- * @local: where it happened
- * @peer: likewise
- * @ps: likewise
- * @ifindex: likewise
- * @device: likewise, by name
- * @port: of @device
- * @incoming: it befell a peer's request
+ * @local: the local address concerned
+ * @peer: the peer's address
+ * @ps: the port space
+ * @ifindex: the interface concerned
+ * @device: the name of the RDMA device concerned
+ * @port: the RDMA port of @device
+ * @incoming: it befell a peer's request, not one of ours
+ *
+ * <uapi/rdma/hawser_reason.h> says which of @call to @holder each reason has. A
+ * field from @owner on that is left zero is filled in from the id or the request.
  */
 struct cma_cause {
 	enum hawser_reason reason;
@@ -48,8 +60,8 @@ struct cma_cause {
 	u32 limit;
 	u32 elapsed_ms;
 	int other_ifindex;
-	const union saddr *other;
-	const struct cma_owner *holder;
+	union saddr other;
+	struct cma_owner_info holder;
 	u32 repeats;
 
 	const struct cma_owner *owner;
@@ -62,6 +74,7 @@ struct cma_cause {
 	bool incoming;
 };
 
+/* A pointer to a cause on the stack. Further arguments are designated initialisers. */
 #define CMA_CAUSE(name, err, ...) \
 	(&(struct cma_cause){ .reason = HAWSER_REASON_##name, .status = (err), __VA_ARGS__ })
 

@@ -36,7 +36,7 @@ void iwcm_set_scope(struct iw_cm_id *id, const struct iwcm_scope *scope);
 unsigned int iwcm_take_overflow(struct iw_cm_id *id, unsigned int *backlog);
 void iwcm_lend_qp(struct iw_cm_id *id, struct ib_qp *qp);
 int iwcm_disconnect_begin(struct iw_cm_id *cm_id, bool abrupt);
-void iwcm_disconnect_finish(struct iw_cm_id *cm_id);
+void iwcm_disconnect_finish(struct iw_cm_id *cm_id, bool wait);
 bool iwcm_source_clashes(struct ib_device *device, struct net *net, const union saddr *source,
 			 int ifindex);
 

@@ -1,18 +1,153 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What cma/ tells monitor/, which passes it on if anybody is watching. */
+/*
+ * The boundary between cma/ and monitor/. The monitor gets copies, and so never
+ * locks an id. Each function has kernel-doc where it is defined.
+ */
 #ifndef HAWSER_MONITOR_H
 #define HAWSER_MONITOR_H
 
-struct cma_failure;
-struct cma_id;
-struct net;
-struct rdma_cm_event;
+#include <rdma/rdma_cm.h>
 
+#include <hawser/cause.h>
+
+/* The value of a number in struct cma_id_info that the id does not have. */
+#define CMA_INFO_ABSENT (-1)
+
+/* An id at one moment. An address without a family, or an empty name, is absent. */
+struct cma_id_info {
+	u64 cookie;
+	const char *state;
+	u64 age_ms;			/* in that state */
+	union saddr local;
+	union saddr peer;
+	u32 ps;
+	u32 qp_type;
+	u32 qpn;
+	char ifname[IFNAMSIZ];
+	char device[IB_DEVICE_NAME_MAX];
+	u32 port;
+	const char *transport;
+	struct cma_owner_info owner;
+	enum hawser_reason reason;	/* of its last failure */
+	s64 tos;
+	s64 wire_port;
+	s64 backlog;
+	s64 pending;
+};
+
+/*
+ * A struct cma_cause that has been recorded, and so points at nothing that can
+ * go away. It is compared as bytes, so zero it before filling it in.
+ */
+struct cma_failure {
+	/* Failures that agree in everything before @local are repeats of one another. */
+	enum hawser_reason reason;
+	int status;
+	const char *call;
+	const char *detail;
+	const char *state;
+	u32 value;
+	u32 limit;
+	u32 ps;
+	u32 port;
+	u16 service;	/* the server's port, which unlike the client's is the same each time */
+	struct in6_addr local_host;
+	struct in6_addr peer_host;
+	union saddr other;
+	struct cma_owner_info owner;
+	struct cma_owner_info holder;
+	char ifname[IFNAMSIZ];
+	char other_ifname[IFNAMSIZ];
+	char device[IB_DEVICE_NAME_MAX];
+
+	/* These describe the latest of the repeats. */
+	union saddr local;
+	union saddr peer;
+	u32 elapsed_ms;
+	u64 cookie;
+	u64 when;		/* in jiffies */
+
+	u64 count;
+};
+
+/**
+ * struct cma_observer - who is told of events and failures as they happen
+ * @is_watching: whether anybody wants those of a namespace. It is asked for
+ *	every event, so it must be cheap
+ * @event: an event is about to reach the handler of the id that @info describes
+ * @failure: a failure has been recorded
+ *
+ * All three run in the thread that sets up the connection, and must not wait.
+ */
+struct cma_observer {
+	bool (*is_watching)(struct net *net);
+	void (*event)(struct net *net, const struct cma_id_info *info,
+		      const struct rdma_cm_event *event);
+	void (*failure)(struct net *net, const struct cma_failure *failure);
+};
+
+void cma_observer_set(const struct cma_observer *observer);
+
+struct cma_walk;
+
+struct cma_walk *cma_inspect_start(void);
+int cma_inspect_ids(struct cma_walk *walk, struct net *net,
+		    int (*visit)(const struct cma_id_info *info, void *context), void *context);
+void cma_inspect_stop(struct cma_walk *walk);
+size_t cma_kill_ids(struct net *net, u64 *wanted, size_t count, u64 *killed);
+
+int cma_journal_read(struct net *net, u64 *position,
+		     int (*visit)(const struct cma_failure *failure, void *context),
+		     void *context);
+u64 cma_journal_count(struct net *net, enum hawser_reason reason);
+
+/**
+ * struct cma_route_info - what a bind or a resolution would find
+ * @found: the addresses, interface and device, as far as they were found; its
+ *	@other is the gateway. It has a reason only if a step failed
+ * @transport: its name, or NULL without a device
+ * @has_gid: whether the next three are set
+ * @gid: the source GID
+ * @gid_index: its index in the RDMA port's table
+ * @roce_version: 1 or 2, or 0 on other transports
+ */
+struct cma_route_info {
+	struct cma_failure found;
+	const char *transport;
+	bool has_gid;
+	union ib_gid gid;
+	u32 gid_index;
+	u32 roce_version;
+};
+
+void cma_inspect_route(struct net *net, const union saddr *src, const union saddr *dst,
+		       int bound_dev_if, struct cma_route_info *info);
+
+/* The histogram of a step's time. The first bucket ends at 4 us, each later at four times that. */
+#define CMA_NR_BUCKETS 14
+#define CMA_BUCKET_BOUND_NS(bucket) (BIT_ULL(12 + 2 * (bucket)) - 1)
+
+#define CMA_STATS_NR_STATES 16
+#define CMA_STATS_NR_STEPS 5
+
+/* A namespace's counters: for each state of an id, and for each step of set-up. */
+struct cma_stats_info {
+	struct cma_state_info {
+		const char *name;
+		u64 entered;
+		u64 now;
+	} states[CMA_STATS_NR_STATES];
+	struct cma_step_info {
+		const char *name;
+		u64 sum_ns;
+		u64 buckets[CMA_NR_BUCKETS];	/* the last has no upper bound */
+	} steps[CMA_STATS_NR_STEPS];
+};
+
+void cma_stats_read(struct net *net, struct cma_stats_info *info);
+
+/* Of cma/, only main.c names these. */
 int monitor_init(void);
 void monitor_exit(void);
-
-/* Both may sleep. The first takes the id's state mutex. */
-void monitor_event(struct cma_id *id, const struct rdma_cm_event *event);
-void monitor_failure(struct net *net, const struct cma_failure *failure);
 
 #endif /* HAWSER_MONITOR_H */

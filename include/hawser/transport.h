@@ -130,9 +130,9 @@ enum cma_rank {
  * @admits: 0 if ids of this port space and family can use the transport, else the errno
  * @host_holds_port: optional; whether the host's TCP stack uses a port number,
  *	which an ephemeral port then avoids if it can
- * @check_source: optional; called as an address is about to be resolved for an
- *	id that has its device and asked for its source port by number. An errno
- *	fails rdma_resolve_addr(), and should come with a @cause
+ * @check_source: optional; called when rdma_resolve_addr() has itself bound an
+ *	id to a device and to a port that was asked for by number. An errno fails
+ *	that call, which leaves the id unbound
  * @rank_port: optional; how well an RDMA port reaches a zero address or a GID.
  *	Unless it is unfit, sets the local end of @link
  * @rank_loopback: how well a device carries connections to 127.0.0.1 and ::1
@@ -160,6 +160,9 @@ enum cma_rank {
  * @confirm: answers a CONNECT_RESPONSE; NULL if that is never reported
  * @reject: refuses a request, or a CONNECT_RESPONSE
  * @disconnect: @ep->lower is NULL if, and only if, @ep is listening
+ * @finish_disconnect: must follow a @disconnect that returned -EINPROGRESS, which
+ *	counts as success and pins @lower. With @wait it holds no lock, and returns
+ *	only when the consumer may safely drain its QP
  * @kill: ends an established connection for the administrator, and leaves the
  *	QP to the consumer
  * @notify: optional; as rdma_notify(). It may not sleep
@@ -184,9 +187,9 @@ enum cma_rank {
  * @path_has_next_hop: a path records the next hop's link address, and so goes
  *	stale when that changes
  *
- * An operation on an id runs under the id's state mutex, but for @notify and
- * @close. @connect and @accept also hold its handler mutex, and so may drop the
- * state mutex around a downcall that blocks. @listen holds neither.
+ * An operation on an id runs under the id's state mutex, but for @notify, @close
+ * and @finish_disconnect. @connect and @accept also hold its handler mutex, and so
+ * may drop the state mutex around a downcall that blocks. @listen holds neither.
  *
  * An operation that fails may say why in @cause, with cma_cause_set(). The QP
  * number and SRQ flag in @param are already those of the id's QP.
@@ -224,6 +227,7 @@ struct cma_transport {
 	int (*reject)(struct cma_endpoint *ep, const void *data, u8 len,
 		      u8 reason);
 	int (*disconnect)(struct cma_endpoint *ep, struct cma_cause *cause);
+	void (*finish_disconnect)(void *lower, bool wait);
 	int (*kill)(struct cma_endpoint *ep);
 	int (*notify)(struct cma_endpoint *ep, enum ib_event_type event);
 	bool (*poll_event)(struct cma_endpoint *ep, struct rdma_cm_event *event);
@@ -271,7 +275,8 @@ void ib_glue_exit(void);
  * @is_local: it is proven to come from this host and namespace
  * @has_gids: it travelled between two GIDs, so an AF_IB listener can take it
  * @handshake_done: TCP has already reached the peer and heard back, so the
- *	route back to the peer is not checked
+ *	routing table is not asked about it
+ * @peer_retries: the peer sends it again if it is dropped
  * @has_timeout: the peer has chosen @response_order for us
  * @response_order: as in struct cma_options
  * @path: optional
@@ -293,6 +298,7 @@ struct cma_request {
 	bool is_local;
 	bool has_gids;
 	bool handshake_done;
+	bool peer_retries;
 	bool has_timeout;
 	u8 response_order;
 	const struct sa_path_rec *path;

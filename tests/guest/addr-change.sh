@@ -61,6 +61,17 @@ check_request "IPv4 request between local addresses" "$ACCEPTED" 10.77.0.2 "$ADD
 check_request "IPv6 request between local addresses" "$ACCEPTED" fd77::2 "$ADDR6"
 check_request "link-local request to itself" "$ACCEPTED" any "fe80::77%$NETDEV"
 
+# check_hop_limit SOURCE DESTINATION
+check_hop_limit() {
+	resolve_route 9 "$1" "$2"
+	probe link 9
+	field hops "$REPLY"
+	check_eq "a loopback path from $1 to $2 has a hop limit" 64 "$FIELD"
+	call destroy 9
+}
+check_hop_limit any 127.0.0.1
+check_hop_limit "$ADDR6" ::1
+
 demote_local_table -4
 must ip -4 -batch - <<-EOF
 	rule add preference 10 from $ADDR4 to 10.77.0.2 table 30 protocol 78

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Port clashes, the choice of a listener, and port spaces. */
 #include <kunit/test.h>
+#include <linux/prandom.h>
 
-#include "../../../cma/claim.c"
-#include "../../../cma/port_space.c"
+#include "../../../cma/tables/claim.c"
 #include "parse.h"
 
 #define REUSE BIT(0)
@@ -11,7 +11,7 @@
 
 static const char *const hosts[] = {
 	"0.0.0.0", "127.0.0.1", "10.0.0.1", "10.0.0.2", "::", "::1", "fd00::1",
-	"::ffff:10.0.0.1", "fe80::1%1", "fe80::1%2",
+	"::ffff:10.0.0.1", "fe80::1%1", "fe80::1%2", "ib ::", "ib ::1", "ib fd00::1", "ib fd00::2",
 };
 
 static struct cma_claim claim_to(const char *host, int flags, const char *peer,
@@ -33,6 +33,7 @@ static bool takes(const struct cma_claim *listener, const struct ib_device *devi
 		.target = *target,
 		.link.bound_dev_if = ifindex,
 		.is_local = true,
+		.has_gids = true,
 	};
 
 	return !cma_claim_refusal(listener, &request);
@@ -63,6 +64,8 @@ static void clashes_have_their_errno(struct kunit *test)
 		{ "fd00::1%1", "fd00::1%2", 0, 0, -EADDRINUSE },
 		{ "ib fd00::1", "fd00::1", 0, 0, 0 },
 		{ "ib ::", "10.0.0.1", 0, AFONLY, -EADDRNOTAVAIL },
+		{ "ib ::", "10.0.0.1", AFONLY, AFONLY, -EADDRNOTAVAIL },
+		{ "ib fd00::1", "::", AFONLY, AFONLY, -EADDRNOTAVAIL },
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
@@ -74,7 +77,24 @@ static void clashes_have_their_errno(struct kunit *test)
 	}
 }
 
-static void listeners_that_coexist_take_no_request_twice(struct kunit *test)
+/* For a request to @target, which arrives on the GID of that address or else on fd00::1. */
+static enum cma_fit fit(const struct cma_claim *listener, const union saddr *target)
+{
+	union saddr gid = target->family == AF_IB ? *target : parse("ib fd00::1", 0);
+	struct sa_path_rec path = {};
+	struct cma_request request = {
+		.target = *target,
+		.link.bound_dev_if = saddr_scope(target) ?: 1,
+		.is_local = true,
+		.has_gids = true,
+		.path = &path,
+	};
+
+	memcpy(&path.sgid, &gid.ib.sib_addr, sizeof(path.sgid));
+	return cma_claim_fit(listener, &request);
+}
+
+static void listeners_that_coexist_never_tie_for_a_request(struct kunit *test)
 {
 	const int kinds = 2 * ARRAY_SIZE(hosts);
 	int taken = 0;
@@ -89,16 +109,77 @@ static void listeners_that_coexist_take_no_request_twice(struct kunit *test)
 
 		for (int k = 0; k < ARRAY_SIZE(hosts); k++) {
 			union saddr target = parse(hosts[k], 1);
-			int ifindex = saddr_scope(&target) ?: 1;
-			int takers = takes(&a, NULL, &target, ifindex) +
-				     takes(&b, NULL, &target, ifindex);
+			bool right = !fit(&a, &target) || !fit(&b, &target);
 
-			KUNIT_EXPECT_LE_MSG(test, takers, 1, "%s and %s for %s",
-					    hosts[i / 2], hosts[j / 2], hosts[k]);
-			taken += takers;
+			/* No request arrives on the GID of a wildcard. */
+			if (target.family == AF_IB && saddr_is_zero_or_loopback(&target))
+				continue;
+			/* Only a listener on one GID may fit too, and never ahead of an IP one. */
+			if (!right && b.family == AF_IB && !b.wildcard)
+				right = a.family == AF_IB ? fit(&a, &target) != fit(&b, &target) :
+							    fit(&a, &target) > fit(&b, &target);
+			else if (!right)
+				right = a.family == AF_IB && !a.wildcard;
+
+			KUNIT_EXPECT_TRUE_MSG(test, right, "%s and %s for %s",
+					      hosts[i / 2], hosts[j / 2], hosts[k]);
+			taken += !!fit(&a, &target);
 		}
 	}
 	KUNIT_EXPECT_GT(test, taken, 0);
+}
+
+static void an_af_ib_listener_needs_gids_and_its_rdma_port(struct kunit *test)
+{
+	struct cma_claim any = claim_of("ib ::", 0), one = claim_of("ib fd00::1", 0);
+	struct cma_request request = {
+		.device = (void *)test, .port = 1, .target = parse("10.0.0.1", 1),
+	};
+
+	one.device = request.device;
+	one.rdma_port = 1;
+	KUNIT_EXPECT_EQ(test, cma_claim_fit(&any, &request), CMA_FIT_NONE);
+	request.has_gids = true;
+	KUNIT_EXPECT_EQ(test, cma_claim_fit(&one, &request), CMA_FIT_AF_IB);
+	request.port = 2;
+	KUNIT_EXPECT_EQ(test, cma_claim_fit(&one, &request), CMA_FIT_NONE);
+	KUNIT_EXPECT_EQ(test, cma_claim_fit(&any, &request), CMA_FIT_AF_IB);
+}
+
+static struct cma_claim random_claim(struct rnd_state *random)
+{
+	u32 bits = prandom_u32_state(random);
+	struct cma_claim claim = claim_to(hosts[(bits >> 16) % ARRAY_SIZE(hosts)], bits & 3, "::",
+					  bits >> 8 & 0xff);
+
+	claim.reuseport = !!(bits & BIT(2));
+	claim.uid = KUIDT_INIT(bits >> 3 & 1);
+	claim.ifindex = bits >> 4 & 1 ? 3 + (bits >> 5 & 1) : 0;
+	claim.vrf = claim.ifindex == 3 && bits & BIT(6) ? 4 : 0;
+	return claim;
+}
+
+/* The port table tests only one claim of each class. */
+static void claims_of_one_class_clash_alike(struct kunit *test)
+{
+	struct rnd_state random;
+	int classmates = 0;
+
+	prandom_seed_state(&random, 1);
+	for (int round = 0; round < 20000; round++) {
+		struct cma_claim a = random_claim(&random), b = random_claim(&random);
+
+		if (!cma_claim_same_class(&a, &b))
+			continue;
+		classmates++;
+		for (int i = 0; i < 200; i++) {
+			struct cma_claim other = random_claim(&random);
+
+			KUNIT_ASSERT_EQ(test, cma_claim_clash(&other, &a),
+					cma_claim_clash(&other, &b));
+		}
+	}
+	KUNIT_EXPECT_GT(test, classmates, 10);
 }
 
 static void requests_find_their_listener(struct kunit *test)
@@ -252,7 +333,9 @@ static struct kunit_case claim_cases[] = {
 	KUNIT_CASE(a_vrf_keeps_its_interfaces_from_others),
 	KUNIT_CASE(refusals_name_their_cause),
 	KUNIT_CASE(clashes_have_their_errno),
-	KUNIT_CASE(listeners_that_coexist_take_no_request_twice),
+	KUNIT_CASE(listeners_that_coexist_never_tie_for_a_request),
+	KUNIT_CASE(an_af_ib_listener_needs_gids_and_its_rdma_port),
+	KUNIT_CASE(claims_of_one_class_clash_alike),
 	KUNIT_CASE(requests_find_their_listener),
 	KUNIT_CASE(ports_are_shared_only_by_sure_differences),
 	KUNIT_CASE(masked_service_ids_are_completed),

@@ -3,7 +3,7 @@
 #include <kunit/test.h>
 #include <linux/module.h>
 
-#include "../../../cma/state.c"
+#include "../../../cma/tables/state.c"
 
 #define NR_EVENTS (RDMA_CM_EVENT_TIMEWAIT_EXIT + 1)
 
@@ -49,7 +49,7 @@ static void walk(struct kunit *test, enum cma_state state, u32 heard)
 			    BIT(RDMA_CM_EVENT_CONNECT_ERROR) | BIT(RDMA_CM_EVENT_ADDR_ERROR) |
 			    BIT(RDMA_CM_EVENT_DISCONNECTED);
 
-	KUNIT_EXPECT_EQ(test, cma_state_takes_advice(state), !(heard & endings));
+	KUNIT_EXPECT_EQ(test, cma_state_gets_advisory_events(state), !(heard & endings));
 	for (int event = 0; event < NR_EVENTS; event++) {
 		enum cma_state next = cma_state_after(state, event);
 
@@ -70,9 +70,9 @@ static void no_event_repeats_or_follows_the_end(struct kunit *test)
 	walk(test, CMA_ACCEPTING, 0);
 }
 
-static void phases_are_those_that_rdma_decodes(struct kunit *test)
+static void restrack_states_are_those_that_rdma_decodes(struct kunit *test)
 {
-	static const u32 phases[CMA_NR_STATES] = {
+	static const u32 restrack_states[CMA_NR_STATES] = {
 		[CMA_IDLE] = 0, [CMA_ADDR_QUERY] = 1, [CMA_ADDR_KNOWN] = 2,
 		[CMA_ROUTE_QUERY] = 3, [CMA_ROUTE_KNOWN] = 4,
 		[CMA_CONNECTING ... CMA_FAILED] = 5, [CMA_DISCONNECTED] = 6,
@@ -80,7 +80,7 @@ static void phases_are_those_that_rdma_decodes(struct kunit *test)
 	};
 
 	for (int state = 0; state < CMA_NR_STATES; state++)
-		KUNIT_EXPECT_EQ(test, cma_state_phase(state), phases[state]);
+		KUNIT_EXPECT_EQ(test, cma_state_for_restrack(state), restrack_states[state]);
 }
 
 static struct kunit_case state_cases[] = {
@@ -88,7 +88,7 @@ static struct kunit_case state_cases[] = {
 	KUNIT_CASE(every_state_is_reachable),
 	KUNIT_CASE(only_connections_hear_transports),
 	KUNIT_CASE(no_event_repeats_or_follows_the_end),
-	KUNIT_CASE(phases_are_those_that_rdma_decodes),
+	KUNIT_CASE(restrack_states_are_those_that_rdma_decodes),
 	{}
 };
 

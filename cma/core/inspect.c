@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What the monitor asks of ids and routes. It gets copies, and so needs none of our locks. */
+#include <linux/bsearch.h>
+#include <linux/cred.h>
+#include <linux/pid.h>
+#include <linux/sort.h>
+
+#include <hawser/memcg.h>
+
+#include "core.h"
+
+static s64 inspect_option(struct cma_id *id, enum hawser_option option)
+{
+	u32 value;
+
+	if (cma_option_read(id, option, &value) || value == HAWSER_BACKLOG_UNLIMITED)
+		return CMA_INFO_ABSENT;
+	return value;
+}
+
+/* Takes a snapshot of a locked id. The caller releases the owner's pid with put_pid(). */
+void cma_id_info_init(struct cma_id_info *info, struct cma_id *id)
+{
+	struct cma_endpoint *ep = &id->ep;
+
+	lockdep_assert_held(&id->state_mutex);
+
+	*info = (struct cma_id_info){
+		.cookie = id->entry.cookie,
+		.state = cma_state_name(id->state),
+		.age_ms = cma_stats_age_ms(id),
+		.local = *cma_src(ep),
+		.ps = ep->id.ps,
+		.qp_type = ep->id.qp_type,
+		.qpn = ep->restrack.qpn,
+		.reason = READ_ONCE(id->reason),
+		.tos = inspect_option(id, HAWSER_OPT_TOS),
+		.wire_port = inspect_option(id, HAWSER_OPT_WIRE_PORT),
+		.backlog = inspect_option(id, HAWSER_OPT_BACKLOG),
+		.pending = inspect_option(id, HAWSER_OPT_PENDING),
+	};
+	if (cma_has_peer(ep))
+		info->peer = *cma_dst(ep);
+	cma_name_interface(info->ifname, cma_id_net(id),
+			   cma_link(ep)->bound_dev_if ?: ep->options.ifindex);
+	cma_owner_info_init(&info->owner, &id->owner);
+	if (ep->id.device) {
+		strscpy(info->device, ep->id.device->name, sizeof(info->device));
+		info->port = ep->id.port_num;
+		info->transport = ep->transport->name;
+	}
+}
+
+/**
+ * cma_inspect_start() - begin a walk over all ids, for cma_inspect_ids()
+ *
+ * Return: the walk, which the caller ends with cma_inspect_stop(); or NULL.
+ */
+struct cma_walk *cma_inspect_start(void)
+{
+	struct cma_walk *walk = hawser_kzalloc(sizeof(*walk), GFP_KERNEL);
+
+	if (walk)
+		cma_walk_next(walk);
+	return walk;
+}
+
+static int inspect_id(struct cma_id *id,
+		      int (*visit)(const struct cma_id_info *info, void *context), void *context)
+{
+	struct cma_id_info info;
+	int err;
+
+	cma_id_lock(id);
+	if (!cma_registry_has(id)) {
+		cma_id_unlock(id);
+		return 0;
+	}
+	cma_id_info_init(&info, id);
+	cma_id_unlock(id);
+
+	err = visit(&info, context);
+	put_pid(info.owner.pid);
+	return err;
+}
+
+/**
+ * cma_inspect_ids() - visit a snapshot of each id of a namespace
+ * @walk: from cma_inspect_start()
+ * @net: the namespace
+ * @visit: runs under no lock of ours. After an error, the next call resumes with that same id
+ * @context: for @visit
+ *
+ * Return: 0 at the end of the walk, or the error of @visit.
+ */
+int cma_inspect_ids(struct cma_walk *walk, struct net *net,
+		    int (*visit)(const struct cma_id_info *info, void *context), void *context)
+{
+	for (; walk->id; cma_walk_next(walk)) {
+		int err = net_eq(cma_id_net(walk->id), net) ? inspect_id(walk->id, visit, context) : 0;
+
+		if (err)
+			return err;
+		cond_resched();
+	}
+	return 0;
+}
+
+/**
+ * cma_inspect_stop() - end and free a walk
+ * @walk: from cma_inspect_start()
+ */
+void cma_inspect_stop(struct cma_walk *walk)
+{
+	cma_walk_stop(walk);
+	kfree(walk);
+}
+
+static int cookie_cmp(const void *a, const void *b)
+{
+	const u64 *first = a, *second = b;
+
+	return (*first > *second) - (*first < *second);
+}
+
+/**
+ * cma_kill_ids() - end connections on behalf of the current task
+ * @net: only the ids of this namespace are looked at
+ * @wanted: their cookies; sorted in place
+ * @count: how many
+ * @killed: room for as many; gets the cookies of those that were connected
+ *
+ * Return: how many were ended.
+ */
+size_t cma_kill_ids(struct net *net, u64 *wanted, size_t count, u64 *killed)
+{
+	const struct cma_owner killer = { .task = current, .uid = current_euid() };
+	struct cma_walk walk = {};
+	size_t nr_killed = 0;
+	struct cma_id *id;
+
+	sort(wanted, count, sizeof(*wanted), cookie_cmp, NULL);
+	while ((id = cma_walk_next(&walk))) {
+		if (net_eq(cma_id_net(id), net) &&
+		    bsearch(&id->entry.cookie, wanted, count, sizeof(*wanted), cookie_cmp) &&
+		    cma_connect_kill(id, &killer))
+			killed[nr_killed++] = id->entry.cookie;
+		cond_resched();
+	}
+	return nr_killed;
+}
+
+static void inspect_port(const struct cma_port_ref *port, struct cma_route_info *info)
+{
+	const struct ib_gid_attr *gid = port->gid;
+
+	info->transport = cma_device_port(port->dev, port->port)->transport->name;
+	strscpy(info->found.device, port->dev->ib->name, sizeof(info->found.device));
+	info->found.port = port->port;
+	if (!gid)
+		return;
+
+	info->has_gid = true;
+	info->gid = gid->gid;
+	info->gid_index = gid->index;
+	if (rdma_protocol_roce(gid->device, gid->port_num))
+		info->roce_version = gid->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP ? 2 : 1;
+}
+
+/**
+ * cma_inspect_route() - find what a bind and a resolution would, with no packet and no record
+ * @net: the namespace
+ * @src: has no family to have one chosen
+ * @dst: has no family to ask only about a bind
+ * @bound_dev_if: as HAWSER_OPT_INTERFACE
+ * @info: the answer
+ */
+void cma_inspect_route(struct net *net, const union saddr *src, const union saddr *dst,
+		       int bound_dev_if, struct cma_route_info *info)
+{
+	struct cma_source source = {
+		.filter.ps = RDMA_PS_TCP,
+		.route = { .src = *src, .dst = *dst, .link.net = net, .bound_dev_if = bound_dev_if },
+	};
+	struct cma_cause cause = {};
+
+	/* A bind to 127.0.0.1 picks no RDMA port, so show the one that its connections use. */
+	if (!dst->family && saddr_is_ip_loopback(src))
+		source.route.dst = *src;
+
+	if (!cma_check_interface(net, bound_dev_if, -ENODEV, &cause))
+		cma_source_find(&source, &cause);
+	cause.local = &source.route.src;
+	cause.peer = dst;
+	cause.other = source.gateway;
+	cause.ifindex = source.route.link.bound_dev_if ?: bound_dev_if;
+
+	memset(info, 0, sizeof(*info));
+	cma_failure_init(&info->found, net, &cause);
+	if (source.port.dev)
+		inspect_port(&source.port, info);
+	cma_port_ref_put(&source.port);
+}

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The commands that ask about ids, failures, routes and counters, and the one that kills. */
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "monitor.h"
+
+/* The page of a dump that is being filled. */
+struct dump_page {
+	struct sk_buff *skb;
+	struct netlink_callback *cb;
+};
+
+int monitor_ids_start(struct netlink_callback *cb)
+{
+	monitor_dump_start(cb);
+	monitor_dump_of(cb)->walk = cma_inspect_start();
+	return monitor_dump_of(cb)->walk ? 0 : -ENOMEM;
+}
+
+static int ids_dump_one(const struct cma_id_info *id, void *context)
+{
+	struct dump_page *page = context;
+	const struct monitor_reader *reader = &monitor_dump_of(page->cb)->reader;
+	void *header = monitor_dump_header(page->skb, page->cb, HAWSER_CMD_ID);
+
+	if (!header)
+		return -EMSGSIZE;
+	return monitor_message_end(page->skb, header, monitor_put_id(page->skb, id, reader));
+}
+
+int monitor_ids_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct dump_page page = { skb, cb };
+	int err = cma_inspect_ids(monitor_dump_of(cb)->walk, sock_net(skb->sk), ids_dump_one, &page);
+
+	return err ? skb->len : 0;
+}
+
+int monitor_ids_done(struct netlink_callback *cb)
+{
+	cma_inspect_stop(monitor_dump_of(cb)->walk);
+	return 0;
+}
+
+static int failures_dump_one(const struct cma_failure *failure, void *context)
+{
+	struct dump_page *page = context;
+	const struct monitor_reader *reader = &monitor_dump_of(page->cb)->reader;
+	void *header;
+
+	if (!monitor_may_see(reader, failure->owner.uid))
+		return 0;
+
+	header = monitor_dump_header(page->skb, page->cb, HAWSER_CMD_FAILURE);
+	if (!header)
+		return -EMSGSIZE;
+	return monitor_message_end(page->skb, header,
+				   monitor_put_failure(page->skb, failure, reader));
+}
+
+int monitor_failures_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct dump_page page = { skb, cb };
+	int err = cma_journal_read(sock_net(skb->sk), &monitor_dump_of(cb)->position,
+				   failures_dump_one, &page);
+
+	return err ? skb->len : 0;
+}
+
+/* An address that the request leaves out is given no family. */
+static int route_read_addr(struct genl_info *info, int type, union saddr *addr)
+{
+	const struct nlattr *attr = info->attrs[type];
+	int size = attr ? rdma_addr_size(nla_data(attr)) : 0;
+
+	if (attr && (!size || nla_len(attr) < size)) {
+		NL_SET_ERR_MSG_ATTR(info->extack, attr, "not an IPv4, IPv6 or IB address");
+		return -EINVAL;
+	}
+	memset(addr, 0, sizeof(*addr));
+	if (attr)
+		saddr_copy(addr, nla_data(attr));
+	return 0;
+}
+
+static int route_read_addrs(struct genl_info *info, union saddr *src, union saddr *dst)
+{
+	int err = route_read_addr(info, HAWSER_A_LOCAL, src) ?:
+		  route_read_addr(info, HAWSER_A_PEER, dst);
+
+	if (err)
+		return err;
+	if (!src->family && !dst->family) {
+		GENL_SET_ERR_MSG(info, "an address is needed");
+		return -EINVAL;
+	}
+	if (src->family && dst->family && src->family != dst->family) {
+		GENL_SET_ERR_MSG(info, "the addresses are of different families");
+		return -EINVAL;
+	}
+	return 0;
+}
+
+static int put_route(struct sk_buff *skb, void *context)
+{
+	const struct cma_route_info *route = context;
+
+	if (monitor_put_cause(skb, &route->found) ||
+	    monitor_put_string(skb, HAWSER_A_TRANSPORT, route->transport))
+		return -EMSGSIZE;
+
+	return route->has_gid &&
+	       (nla_put(skb, HAWSER_A_GID, sizeof(route->gid), &route->gid) ||
+		nla_put_u32(skb, HAWSER_A_GID_INDEX, route->gid_index) ||
+		monitor_put_u32(skb, HAWSER_A_ROCE_VERSION, route->roce_version));
+}
+
+int monitor_route(struct sk_buff *request, struct genl_info *info)
+{
+	struct cma_route_info *route __free(kfree) = kmalloc(sizeof(*route), GFP_KERNEL);
+	const struct nlattr *ifindex = info->attrs[HAWSER_A_IFINDEX];
+	union saddr src, dst;
+	int err;
+
+	if (!route)
+		return -ENOMEM;
+
+	err = route_read_addrs(info, &src, &dst);
+	if (err)
+		return err;
+
+	cma_inspect_route(genl_info_net(info), &src, &dst, ifindex ? nla_get_u32(ifindex) : 0, route);
+	return monitor_reply(info, NLMSG_DEFAULT_SIZE, put_route, route);
+}
+
+struct stats_answer {
+	struct net *net;
+	struct cma_stats_info info;
+};
+
+static int put_reason(struct sk_buff *skb, struct net *net, enum hawser_reason reason)
+{
+	struct nlattr *nest = nla_nest_start(skb, HAWSER_A_REASON_COUNTER);
+
+	if (!nest || nla_put_u32(skb, HAWSER_A_REASON, reason) ||
+	    monitor_put_u64(skb, HAWSER_A_COUNT, cma_journal_count(net, reason)))
+		return -EMSGSIZE;
+
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+static int put_state(struct sk_buff *skb, const struct cma_state_info *state)
+{
+	struct nlattr *nest = nla_nest_start(skb, HAWSER_A_STATE_COUNTER);
+
+	if (!nest || nla_put_string(skb, HAWSER_A_STATE, state->name) ||
+	    monitor_put_u64(skb, HAWSER_A_COUNT, state->entered) ||
+	    nla_put_u32(skb, HAWSER_A_VALUE, state->now))
+		return -EMSGSIZE;
+
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+static int put_bucket(struct sk_buff *skb, const struct cma_step_info *step, int bucket)
+{
+	struct nlattr *nest = nla_nest_start(skb, HAWSER_A_BUCKET);
+
+	if (!nest || monitor_put_u64(skb, HAWSER_A_COUNT, step->buckets[bucket]) ||
+	    (bucket < CMA_NR_BUCKETS - 1 &&
+	     monitor_put_u64(skb, HAWSER_A_BOUND_NS, CMA_BUCKET_BOUND_NS(bucket))))
+		return -EMSGSIZE;
+
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+static int put_step(struct sk_buff *skb, const struct cma_step_info *step)
+{
+	struct nlattr *nest = nla_nest_start(skb, HAWSER_A_LATENCY);
+
+	if (!nest || nla_put_string(skb, HAWSER_A_PHASE, step->name) ||
+	    monitor_put_u64(skb, HAWSER_A_SUM_NS, step->sum_ns))
+		return -EMSGSIZE;
+
+	for (int bucket = 0; bucket < CMA_NR_BUCKETS; bucket++)
+		if (put_bucket(skb, step, bucket))
+			return -EMSGSIZE;
+
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+static int put_stats(struct sk_buff *skb, void *context)
+{
+	struct stats_answer *answer = context;
+	int err = 0;
+
+	for (int reason = HAWSER_REASON_NONE + 1; reason < HAWSER_NR_REASONS && !err; reason++)
+		err = put_reason(skb, answer->net, reason);
+	for (int state = 0; state < CMA_STATS_NR_STATES && !err; state++)
+		err = put_state(skb, &answer->info.states[state]);
+	for (int step = 0; step < CMA_STATS_NR_STEPS && !err; step++)
+		err = put_step(skb, &answer->info.steps[step]);
+	return err;
+}
+
+int monitor_stats(struct sk_buff *request, struct genl_info *info)
+{
+	struct stats_answer *answer __free(kfree) = kmalloc(sizeof(*answer), GFP_KERNEL);
+
+	if (!answer)
+		return -ENOMEM;
+
+	answer->net = genl_info_net(info);
+	cma_stats_read(answer->net, &answer->info);
+	return monitor_reply(info, SZ_8K, put_stats, answer);
+}
+
+/* Twice as many cookies as were asked for: first those that were killed, then the request's. */
+struct kill_answer {
+	size_t nr_killed;
+	u64 cookies[];
+};
+
+static int put_killed(struct sk_buff *skb, void *context)
+{
+	const struct kill_answer *answer = context;
+
+	return answer->nr_killed &&
+	       nla_put(skb, HAWSER_A_COOKIES, answer->nr_killed * sizeof(u64), answer->cookies);
+}
+
+int monitor_kill(struct sk_buff *request, struct genl_info *info)
+{
+	const struct nlattr *attr = info->attrs[HAWSER_A_COOKIES];
+	size_t count = attr ? nla_len(attr) / sizeof(u64) : 0;
+	struct kill_answer *answer;
+	u64 *wanted;
+	int err;
+
+	if (!count || nla_len(attr) % sizeof(u64)) {
+		GENL_SET_ERR_MSG(info, "an array of cookies is needed");
+		return -EINVAL;
+	}
+
+	answer = kvzalloc(struct_size(answer, cookies, 2 * count), GFP_KERNEL);
+	if (!answer)
+		return -ENOMEM;
+
+	wanted = memcpy(&answer->cookies[count], nla_data(attr), nla_len(attr));
+	answer->nr_killed = cma_kill_ids(genl_info_net(info), wanted, count, answer->cookies);
+	err = monitor_reply(info, nla_total_size(nla_len(attr)), put_killed, answer);
+	kvfree(answer);
+	return err;
+}
