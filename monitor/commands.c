@@ -32,7 +32,8 @@ static int ids_dump_one(const struct cma_id_info *id, void *context)
 int monitor_ids_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct dump_page page = { skb, cb };
-	int err = cma_inspect_ids(monitor_dump_of(cb)->walk, sock_net(skb->sk), ids_dump_one, &page);
+	int err = cma_inspect_ids(monitor_dump_of(cb)->walk, sock_net(skb->sk), ids_dump_one,
+				  &page);
 
 	return err ? skb->len : 0;
 }
@@ -130,7 +131,8 @@ int monitor_route(struct sk_buff *request, struct genl_info *info)
 	if (err)
 		return err;
 
-	cma_inspect_route(genl_info_net(info), &src, &dst, ifindex ? nla_get_u32(ifindex) : 0, route);
+	cma_inspect_route(genl_info_net(info), &src, &dst, ifindex ? nla_get_u32(ifindex) : 0,
+			  route);
 	return monitor_reply(info, NLMSG_DEFAULT_SIZE, put_route, route);
 }
 

@@ -129,14 +129,14 @@ static int monitor_joining(int group)
 
 static bool monitor_is_watching(struct net *net)
 {
-	u64 unwatched_at;
+	u64 unwatched_at, now = get_jiffies_64();
 
 	if (!genl_has_listeners(&monitor_family, net, 0))
 		return false;
 
 	unwatched_at = atomic64_read(net_generic(net, net_id));
 	return unwatched_at < atomic64_read(&last_join) + UNWATCHED_FOR ||
-	       unwatched_at + UNWATCHED_FOR < get_jiffies_64();
+	       unwatched_at + UNWATCHED_FOR < now;
 }
 
 /* A watcher never holds a connection up: if memory is short, it is told that it lost messages. */

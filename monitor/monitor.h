@@ -13,7 +13,7 @@ struct monitor_reader {
 	struct user_namespace *user_ns;
 	kuid_t uid;
 	bool admin;
-	bool is_current;	/* the reader is the current task, so pids can be given as it sees them */
+	bool is_current;	/* it is the current task, so pids can be given as it sees them */
 };
 
 /* A dump's state, in cb->ctx. Whoever reads a later page has the rights of the one who asked. */

@@ -79,7 +79,7 @@ void rdma_destroy_id(struct rdma_cm_id *cm_id)
 {
 	struct cma_id *id = cma_id_of(cm_id);
 
-	/* The mutex waits for a running handler. Work that is only queued will find the id dying. */
+	/* The mutex waits for a running handler. Work that is only queued finds the id dying. */
 	mutex_lock_nested(&id->handler_mutex, CMA_NESTING_DESTROY);
 	cma_id_retire(id);
 	mutex_unlock(&id->handler_mutex);

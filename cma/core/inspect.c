@@ -97,7 +97,8 @@ int cma_inspect_ids(struct cma_walk *walk, struct net *net,
 		    int (*visit)(const struct cma_id_info *info, void *context), void *context)
 {
 	for (; walk->id; cma_walk_next(walk)) {
-		int err = net_eq(cma_id_net(walk->id), net) ? inspect_id(walk->id, visit, context) : 0;
+		bool wanted = net_eq(cma_id_net(walk->id), net);
+		int err = wanted ? inspect_id(walk->id, visit, context) : 0;
 
 		if (err)
 			return err;
@@ -180,7 +181,10 @@ void cma_inspect_route(struct net *net, const union saddr *src, const union sadd
 {
 	struct cma_source source = {
 		.filter.ps = RDMA_PS_TCP,
-		.route = { .src = *src, .dst = *dst, .link.net = net, .bound_dev_if = bound_dev_if },
+		.route.src = *src,
+		.route.dst = *dst,
+		.route.link.net = net,
+		.route.bound_dev_if = bound_dev_if,
 	};
 	struct cma_cause cause = {};
 

@@ -12,11 +12,8 @@
 static struct known_transport {
 	const struct cma_transport *ops;
 	atomic_t nr_ports;	/* how many RDMA ports it serves now */
-} transports[MAX_TRANSPORTS];
+} transports[MAX_TRANSPORTS + 1];	/* ends with an empty one */
 static unsigned int nr_transports;
-
-#define for_each_transport(known) \
-	for (struct known_transport *known = transports; known < transports + nr_transports; known++)
 
 /* Indexed as ib_core does, by a number that grows with each registration. Read under RCU. */
 static DEFINE_XARRAY(devices);
@@ -40,7 +37,7 @@ void cma_transport_register(const struct cma_transport *transport)
  */
 bool cma_host_holds_port(struct cma_id *id, u16 port)
 {
-	for_each_transport(known) {
+	for (const struct known_transport *known = transports; known->ops; known++) {
 		bool concerned = id->dev ? id->ep.transport == known->ops :
 					   atomic_read(&known->nr_ports);
 
@@ -56,7 +53,7 @@ static void device_count_ports(struct cma_device *dev, int step)
 	u32 port;
 
 	rdma_for_each_port(dev->ib, port)
-		for_each_transport(known)
+		for (struct known_transport *known = transports; known->ops; known++)
 			if (cma_device_port(dev, port)->transport == known->ops)
 				atomic_add(step, &known->nr_ports);
 }
@@ -66,7 +63,7 @@ static bool device_init_port(struct cma_device *dev, u32 number)
 {
 	struct cma_device_port *port = cma_device_port(dev, number);
 
-	for_each_transport(known) {
+	for (const struct known_transport *known = transports; known->ops; known++) {
 		if (!known->ops->serves(dev->ib, number))
 			continue;
 		port->transport = known->ops;

@@ -49,8 +49,8 @@ static int select_better_error(int old, int new)
  * Return: 0; the errno of a transport that does not admit the id; or -ENODEV.
  */
 int cma_select_on_device(struct cma_device_filter filter, struct cma_device *dev, u32 port,
-		       const union saddr *src, const struct rdma_dev_addr *link,
-		       struct cma_port_ref *ref)
+			 const union saddr *src, const struct rdma_dev_addr *link,
+			 struct cma_port_ref *ref)
 {
 	int err = -ENODEV;
 
@@ -84,7 +84,7 @@ int cma_select_for_link(struct cma_device_filter filter, const union saddr *src,
 
 	for_each_cma_device(dev) {
 		err = select_better_error(err, cma_select_on_device(filter, dev, 0, src,
-								  link, ref));
+								    link, ref));
 		if (!err) {
 			cma_device_put(dev);
 			break;
@@ -113,7 +113,8 @@ int cma_select_without_route(struct cma_device_filter filter, const union saddr 
 	u32 port;
 
 	for_each_cma_device(dev) {
-		if (!rdma_dev_access_netns(dev->ib, link->net) || !cma_device_filter_allows(filter, dev))
+		if (!rdma_dev_access_netns(dev->ib, link->net) ||
+		    !cma_device_filter_allows(filter, dev))
 			continue;
 
 		rdma_for_each_port(dev->ib, port) {
@@ -184,7 +185,8 @@ int cma_select_for_loopback(struct cma_device_filter filter, sa_family_t family,
 	u32 port;
 
 	for_each_cma_device(dev) {
-		if (!rdma_dev_access_netns(dev->ib, link->net) || !cma_device_filter_allows(filter, dev))
+		if (!rdma_dev_access_netns(dev->ib, link->net) ||
+		    !cma_device_filter_allows(filter, dev))
 			continue;
 
 		rdma_for_each_port(dev->ib, port) {

@@ -166,7 +166,7 @@ void cma_stats_read(struct net *net, struct cma_stats_info *info)
 
 	for (int state = 0; state < CMA_NR_STATES; state++) {
 		info->states[state].name = cma_state_name(state);
-		/* The counters are read one by one, so an id may be seen to leave but not to enter. */
+		/* Counters are read one by one, so we may see an id leave but not enter. */
 		info->states[state].now = max_t(s64, info->states[state].now, 0);
 	}
 	for (int step = 0; step < NR_STEPS; step++)

@@ -329,8 +329,9 @@ static unsigned int search_next_free(const struct port_search *search, unsigned 
 {
 	while (offset < search->size) {
 		unsigned int from = search_port_at(search, offset);
-		unsigned int found = find_next_zero_bit(search->table->taken, search->high + 1, from);
+		unsigned int found;
 
+		found = find_next_zero_bit(search->table->taken, search->high + 1, from);
 		offset += found - from;
 		if (found > search->high)
 			continue;

@@ -87,7 +87,7 @@ enum cma_state cma_state_after(enum cma_state state,
 		next = CMA_RESPONDED;
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		/* After a CONNECT_RESPONSE, only our own confirmation establishes the connection. */
+		/* After a CONNECT_RESPONSE, only our confirmation establishes the connection. */
 		if (state == CMA_RESPONDED)
 			return CMA_UNEXPECTED;
 		next = CMA_CONNECTED;

@@ -90,7 +90,7 @@ struct cma_claim {
 	bool reuseport:1;
 	bool afonly:1;
 	bool listening:1;
-	bool reclaimed:1;		/* its connection has ended, and its user took the port again */
+	bool reclaimed:1;		/* it has disconnected, and its user took the port again */
 };
 
 /* How closely a listener fits a request that it can take. The closest gets the request. */

@@ -18,7 +18,7 @@ struct cma_owner {
 
 /* A copy of a struct cma_owner that can outlive it. An empty @name means nobody. */
 struct cma_owner_info {
-	struct pid *pid;	/* with a reference; NULL for a module or a process that has exited */
+	struct pid *pid;	/* with a reference; NULL for a module, or after an exit */
 	kuid_t uid;
 	char name[MODULE_NAME_LEN];
 };

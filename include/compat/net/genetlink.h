@@ -31,7 +31,7 @@ static inline bool compat_genl_multicast(const struct genl_family *family, struc
 }
 #else
 /* This kernel does not tell us of joins, so every namespace must count as having a member. */
-#define compat_genl_on_bind(family, callback) ((void)(callback))
+#define compat_genl_on_bind(family, callback) ((void)(family), (void)(callback))
 
 static inline bool compat_genl_multicast(const struct genl_family *family, struct net *net,
 					 struct sk_buff *skb, gfp_t gfp)

@@ -75,7 +75,8 @@ int rdma_resolve_ib_service(struct rdma_cm_id *id, struct rdma_ucm_ib_service *w
 static inline int
 ib_sa_service_rec_get(struct ib_sa_client *client, struct ib_device *device, u32 port,
 		      struct sa_service_rec *wanted, ib_sa_comp_mask mask, unsigned long timeout_ms,
-		      gfp_t gfp, void (*callback)(int, struct sa_service_rec *, unsigned int, void *),
+		      gfp_t gfp,
+		      void (*callback)(int, struct sa_service_rec *, unsigned int, void *),
 		      void *context, struct ib_sa_query **query)
 {
 	return -EOPNOTSUPP;
