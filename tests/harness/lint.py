@@ -76,7 +76,7 @@ def compiler() -> str:
 def structure() -> str:
     """Hold the objects that compiler() has built against the rules of layers.py."""
     with locked(TREE):
-        if not (TREE / "modules.order").exists() or STAMP.read_text() != product():
+        if not STAMP.exists() or STAMP.read_text() != product():
             return "structure judges what the compiler check builds: run that first\n"
         found = layers.faults(layers.read_objects(TREE))
     for file in build.sources():
