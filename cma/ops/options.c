@@ -95,6 +95,8 @@ static const struct option_spec {
 	[HAWSER_OPT_INTERFACE] = { IN(IDLE), 0, INT_MAX },
 };
 
+static_assert(ARRAY_SIZE(specs) <= BITS_PER_BYTE * sizeof_field(struct cma_options, given));
+
 static bool option_suits_qp(const struct cma_id *id, enum hawser_option option)
 {
 	enum ib_qp_type type = id->ep.id.qp_type;
@@ -312,7 +314,7 @@ int cma_option_read(struct cma_id *id, enum hawser_option option, u32 *value)
 		break;
 	}
 
-	if ((unsigned int)option > HAWSER_OPT_REASON)
+	if ((unsigned int)option >= HAWSER_NR_OPTIONS)
 		return -ENOPROTOOPT;
 	if (!option_suits_qp(id, option))
 		return -EINVAL;

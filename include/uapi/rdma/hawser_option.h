@@ -46,6 +46,7 @@ enum hawser_option {
 	HAWSER_OPT_MAX_REJECT_DATA,	/* read only */
 	HAWSER_OPT_PENDING,		/* read only: requests that count against the backlog */
 	HAWSER_OPT_REASON,		/* read only: the last enum hawser_reason */
+	HAWSER_NR_OPTIONS
 };
 
 #define HAWSER_BACKLOG_UNLIMITED 0xffffffffU
