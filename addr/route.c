@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Questions to the routing table. IPv6 is reached through ipv6_stub, which
- * refuses while IPv6 is absent, disabled or an unloaded module.
+ * Lookups in the routing tables. IPv6 is reached through ipv6_stub, whose functions
+ * fail while IPv6 is absent, disabled or an unloaded module.
  */
 
+#include <net/addrconf.h>
 #include <net/ip6_route.h>
 #include <net/ip_fib.h>
 #include <net/ipv6_stubs.h>
 #include <net/route.h>
+#include <rdma/ib_verbs.h>
 
 #include "resolver.h"
 
 /*
- * These two set the source, the hop limit and the next hop's address, and
- * return the interface that the stack would send on, valid under RCU.
+ * Sets the source, the hop limit and the next hop's address. Returns the interface
+ * that the IP stack would send on, valid under RCU, or an error pointer.
  */
 static struct net_device *route_output4(struct addr_route *route, int oif,
 					struct addr_next_hop *next)
@@ -46,6 +48,60 @@ static struct net_device *route_output4(struct addr_route *route, int oif,
 	return netdev;
 }
 
+/* A local route names lo, or in a VRF the VRF's own interface. */
+static bool route_is_local(const struct net_device *netdev)
+{
+	return netdev->flags & IFF_LOOPBACK || netif_is_l3_master(netdev);
+}
+
+/*
+ * Reads the IPv6 tables for a route from @src to @dst, and returns whether there is
+ * one. Without @strict, the interface @oif only breaks ties between routes of equal
+ * metric. With it, routes by other interfaces are ignored, as IPv4 always does.
+ */
+static bool route_table6(struct net *net, int oif, bool strict, const struct in6_addr *src,
+			 const struct in6_addr *dst, struct fib6_result *found)
+{
+	struct flowi6 flow = {
+		.flowi6_oif = oif,
+		.flowi6_iif = LOOPBACK_IFINDEX,
+		.saddr = *src,
+		.daddr = *dst,
+	};
+	int flags = RT6_LOOKUP_F_HAS_SADDR | (strict ? RT6_LOOKUP_F_IFACE : 0);
+
+	memset(found, 0, sizeof(*found));
+	return !ipv6_stub->fib6_lookup(net, oif, &flow, found, flags) &&
+	       !(found->fib6_flags & RTF_REJECT);
+}
+
+/*
+ * Replaces an IPv6 route by the best one that leaves by @oif, and returns that
+ * interface, or NULL if there is none. Given @only, no other table entry will do.
+ */
+static struct net_device *route_prefer6(struct addr_route *route, int oif,
+					const struct fib6_info *only, struct addr_next_hop *next)
+{
+	const struct in6_addr *dst = &route->dst.in6.sin6_addr;
+	const struct inet6_dev *inet6;
+	struct fib6_result found;
+	const struct fib6_nh *nh;
+
+	if (!route_table6(route->link.net, oif, true, &route->src.in6.sin6_addr, dst, &found))
+		return NULL;
+	nh = found.nh;
+	inet6 = __in6_dev_get(nh->fib_nh_dev);
+	if (nh->fib_nh_dev->ifindex != oif || !inet6 || (only && found.f6i != only))
+		return NULL;
+
+	route->link.hoplimit = found.f6i->fib6_metrics->metrics[RTAX_HOPLIMIT - 1] ?:
+			       READ_ONCE(inet6->cnf.hop_limit);
+	next->reach = nh->fib_nh_gw_family ? ADDR_REACH_GATEWAY : ADDR_REACH_ON_LINK;
+	next->key.v6 = nh->fib_nh_gw_family ? nh->fib_nh_gw6 : *dst;
+	return nh->fib_nh_dev;
+}
+
+/* As route_output4(), but the result may be another interface than @oif. */
 static struct net_device *route_output6(struct addr_route *route, int oif,
 					struct addr_next_hop *next)
 {
@@ -54,8 +110,9 @@ static struct net_device *route_output6(struct addr_route *route, int oif,
 		.daddr = route->dst.in6.sin6_addr,
 		.saddr = saddr_host(&route->src),
 	};
+	struct net_device *netdev, *own;
+	const struct fib6_info *entry;
 	const struct rt6_info *rt;
-	struct net_device *netdev;
 	struct dst_entry *dst;
 
 	if (!IS_ENABLED(CONFIG_IPV6))
@@ -74,10 +131,29 @@ static struct net_device *route_output6(struct addr_route *route, int oif,
 	next->key.v6 = *rt6_nexthop(rt, &flow.daddr);
 
 	netdev = READ_ONCE(dst->dev);
+	entry = rcu_dereference(rt->from);
 	dst_release(dst);
+	if (netdev->ifindex == oif || route_is_local(netdev))
+		return netdev;
+
+	/*
+	 * The routes of interfaces that share a subnet differ only in their metrics,
+	 * so the lookup above gives the same interface for every source.
+	 */
+	if (oif)
+		return route_prefer6(route, oif, NULL, next) ?: netdev;
+
+	/*
+	 * In a nexthop group, IPv6 takes the source from the first member and the
+	 * interface from a hash. A RoCE port has no GID for another member's source.
+	 */
+	own = entry && entry->nh ? addr_link_find_rcu(route->link.net, &route->src, 0) : NULL;
+	if (own && own != netdev)
+		return route_prefer6(route, own->ifindex, entry, next) ?: netdev;
 	return netdev;
 }
 
+/* Returns the interface by which @route leaves, valid under RCU, or an error pointer. */
 static struct net_device *route_interface(struct addr_route *route,
 					  struct addr_next_hop *next)
 {
@@ -95,18 +171,52 @@ static struct net_device *route_interface(struct addr_route *route,
 	/* The route's interface went away during the lookup. */
 	if (netdev == blackhole_netdev)
 		return ERR_PTR(-ENETUNREACH);
-	if (!(netdev->flags & IFF_LOOPBACK) && !netif_is_l3_master(netdev))
+	if (!route_is_local(netdev))
 		return netdev;
 
-	/* No RDMA port serves lo, or a VRF in its place: the adapter loops back. */
+	/* No RDMA port serves lo or a VRF, so the adapter of a real interface loops back. */
 	next->reach = ADDR_REACH_LOCAL;
 	netdev = oif ? dev_get_by_index_rcu(net, oif) : NULL;
 	if (!oif || (netdev && netif_is_l3_master(netdev)))
-		netdev = addr_link_owner_rcu(net, &route->dst, oif);
+		netdev = addr_link_find_rcu(net, &route->dst, oif);
 	return netdev ?: ERR_PTR(-ENODEV);
 }
 
-/* As addr_route_find(). A failure spoils @route. */
+static bool route_has_siw(struct net_device *netdev)
+{
+	struct ib_device *device = ib_device_get_by_netdev(netdev, RDMA_DRIVER_SIW);
+
+	if (device)
+		ib_device_put(device);
+	return device;
+}
+
+/*
+ * Chooses the local end of the link for a route that leaves by @out. IPv6 may have no
+ * route by the interface of the source address, and yet the connection can work from
+ * that interface's RDMA port: siw and rxe send through the IP stack, and an adapter
+ * reaches the next hop if both interfaces are on one segment. All but siw need the
+ * next hop's link address, so @out must have one to give. If it has none, the link
+ * becomes @out, and the caller sees that it is not the source's.
+ */
+static struct net_device *route_local_end(const struct addr_route *route, struct net_device *out)
+{
+	int ifindex = route->link.bound_dev_if;
+	struct net_device *own;
+
+	if (!ifindex || ifindex == out->ifindex || saddr_is_link_local(&route->src) ||
+	    saddr_is_link_local(&route->dst))
+		return out;
+
+	own = dev_get_by_index_rcu(route->link.net, ifindex);
+	if (!own || route_is_local(own) || !addr_link_matches_rcu(out, route->bound_dev_if))
+		return out;
+	if (out->type == own->type && !(out->flags & IFF_NOARP))
+		return own;
+	return route_has_siw(own) ? own : out;
+}
+
+/* As addr_route_find(), but describes the next hop fully. */
 int addr_route_lookup(struct addr_route *route, struct addr_next_hop *next)
 {
 	struct net_device *netdev;
@@ -117,18 +227,37 @@ int addr_route_lookup(struct addr_route *route, struct addr_next_hop *next)
 	netdev = route_interface(route, next);
 	if (IS_ERR(netdev))
 		return PTR_ERR(netdev);
+	next->key.net = route->link.net;
+	next->key.ifindex = netdev->ifindex;
+
+	if (route->dst.family == AF_INET6 && next->reach != ADDR_REACH_LOCAL)
+		netdev = route_local_end(route, netdev);
 	addr_link_of_netdev(netdev, &route->link);
-	if (!addr_link_is_within_rcu(netdev, route->bound_dev_if))
+	if (!addr_link_matches_rcu(netdev, route->bound_dev_if))
 		return -EXDEV;
 
 	route->src.family = route->dst.family;
 	if (saddr_is_link_local(&route->src) && !route->src.in6.sin6_scope_id)
 		route->src.in6.sin6_scope_id = route->link.bound_dev_if;
-	next->key.net = route->link.net;
-	next->key.ifindex = route->link.bound_dev_if;
 	return 0;
 }
 
+/**
+ * addr_route_find() - complete a route from the routing tables alone
+ * @route: gets its source, its hop limit and the local end of its link. It may be
+ *	changed even by a call that fails.
+ * @gateway: set to the route's gateway, or zeroed if it has none
+ *
+ * No packet is sent. If the link had an interface and gets another one, the source's
+ * RDMA port cannot use the route.
+ *
+ * Context: Does not sleep.
+ * Return: 0, or
+ *
+ * * -EXDEV - the route does not use @route->bound_dev_if; the link is the one it uses
+ * * -ENODEV - an interface that @route names does not exist
+ * * an error of the routing table, such as -ENETUNREACH
+ */
 int addr_route_find(struct addr_route *route, union saddr *gateway)
 {
 	struct addr_next_hop next;
@@ -147,8 +276,8 @@ int addr_route_find(struct addr_route *route, union saddr *gateway)
 }
 
 /*
- * These two read the tables themselves. An output lookup would hide the
- * interface of a local peer, and for IPv4 would invent a route that is missing.
+ * Whether a route from @local to @peer leaves by @netdev. This reads the tables, as an
+ * output lookup would hide the interface of a local peer, and invent a missing route.
  */
 static bool route_returns_by4(struct net_device *netdev, __be32 local, __be32 peer)
 {
@@ -167,37 +296,50 @@ static bool route_returns_by4(struct net_device *netdev, __be32 local, __be32 pe
 	       found.type != RTN_BROADCAST && FIB_RES_DEV(found) == netdev;
 }
 
-static bool route_returns_by6(struct net_device *netdev,
-			      const struct in6_addr *local,
+/*
+ * As route_returns_by4(). A route by @netdev counts even if another has a better metric,
+ * but only in the table that the rules choose: a rule that sends the answers elsewhere
+ * stands, and so does a route that rejects the peer.
+ */
+static bool route_returns_by6(struct net_device *netdev, const struct in6_addr *local,
 			      const struct in6_addr *peer)
 {
-	struct flowi6 flow = {
-		.flowi6_oif = netdev->ifindex,
-		.flowi6_iif = LOOPBACK_IFINDEX,
-		.saddr = *local,
-		.daddr = *peer,
-	};
-	int flags = RT6_LOOKUP_F_HAS_SADDR;
-	struct fib6_result found = {};
+	struct net *net = dev_net(netdev);
+	struct fib6_result best, own;
 
-	if (!IS_ENABLED(CONFIG_IPV6) || ipv6_addr_is_multicast(local))
+	if (!IS_ENABLED(CONFIG_IPV6) || ipv6_addr_is_multicast(local) ||
+	    !route_table6(net, netdev->ifindex, rt6_need_strict(peer), local, peer, &best))
 		return false;
+	if (best.nh->fib_nh_dev == netdev)
+		return true;
 
-	if (rt6_need_strict(peer))
-		flags |= RT6_LOOKUP_F_IFACE;
-	if (ipv6_stub->fib6_lookup(dev_net(netdev), netdev->ifindex, &flow, &found, flags))
-		return false;
-
-	return !(found.fib6_flags & RTF_REJECT) && found.nh->fib_nh_dev == netdev;
+	return route_table6(net, netdev->ifindex, true, local, peer, &own) &&
+	       own.nh->fib_nh_dev == netdev && own.f6i->fib6_table == best.f6i->fib6_table;
 }
 
-/* A mapped address would be checked as IPv6, and then be taken for IPv4. */
+/*
+ * Whether a request may name @addr as one of its ends. An IPv4-mapped address may not:
+ * it would be checked against IPv6's routes, and then be used as IPv4.
+ */
 static bool route_is_true_host(const union saddr *addr)
 {
 	return !saddr_is_zero_or_loopback(addr) &&
 	       (addr->family != AF_INET6 || !ipv6_addr_v4mapped(&addr->in6.sin6_addr));
 }
 
+/**
+ * addr_check_request() - check an incoming request against the routing tables
+ * @netdev: the interface that it came in on; the caller keeps its namespace alive
+ * @local: the address that it asks for
+ * @peer: the address that it claims to come from
+ *
+ * Context: Does not sleep.
+ * Return: 0, or
+ *
+ * * -EINVAL - the families differ, or an address is zero, loopback or IPv4-mapped
+ * * -ENETDOWN - @netdev is down
+ * * -EHOSTUNREACH - no route back to @peer leaves by @netdev
+ */
 int addr_check_request(struct net_device *netdev, const union saddr *local,
 		       const union saddr *peer)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Queries and watches against real neighbour entries, on an interface whose far
- * end never answers. The module has a copy of the hop table to itself.
+ * end never answers. The module has its own copy of the hops and the budgets.
  */
 
 #include <kunit/test.h>
@@ -11,10 +11,16 @@
 #include <linux/rtnetlink.h>
 
 #include "../../../addr/hop.c"
+#include "../../../addr/solicit.c"
 
 #define PATIENT_MS 600000
 #define RACE_THREADS 3
 #define RACE_ROUNDS 150
+
+/* The hosts of the test of the budget, and the size of the table meanwhile. */
+#define CROWD_FIRST 100
+#define CROWD_SIZE 40
+#define CROWD_TABLE 64
 
 struct counted_query {
 	struct addr_query query;
@@ -28,18 +34,54 @@ struct counted_watch {
 
 static struct net_device *silent;
 
-static netdev_tx_t silent_xmit(struct sk_buff *skb, struct net_device *netdev)
-{
-	dev_kfree_skb(skb);
-	return NETDEV_TX_OK;
-}
+/* The crowd's hosts in the order of their first ARP requests. */
+static u8 crowd_order[CROWD_SIZE];
+static int crowd_solicited, crowd_most_entries;
+static DECLARE_COMPLETION(crowd_done);
 
-static const struct net_device_ops silent_ops = { .ndo_start_xmit = silent_xmit };
+/* The callbacks that ran in the thread that updated the neighbour. */
+static struct task_struct *announcer;
+static int calls_in_announcer;
 
 static __be32 host_ip(u8 host)
 {
 	return htonl(0xc0000200 | host);
 }
+
+static int crowd_entries_in_use(void)
+{
+	int count = 0;
+
+	guard(rcu)();
+	for (int host = CROWD_FIRST; host < CROWD_FIRST + CROWD_SIZE; host++) {
+		struct neighbour *neigh = __ipv4_neigh_lookup_noref(silent,
+								    (__force u32)host_ip(host));
+
+		count += neigh && READ_ONCE(neigh->nud_state) == NUD_INCOMPLETE;
+	}
+	return count;
+}
+
+static void crowd_note_request(u8 host)
+{
+	if (host < CROWD_FIRST || memchr(crowd_order, host, sizeof(crowd_order)))
+		return;
+	crowd_order[crowd_solicited++] = host;
+	crowd_most_entries = max(crowd_most_entries, crowd_entries_in_use());
+	if (crowd_solicited == CROWD_SIZE)
+		complete(&crowd_done);
+}
+
+static netdev_tx_t silent_xmit(struct sk_buff *skb, struct net_device *netdev)
+{
+	/* An ARP request ends with the address that it asks for. */
+	if (skb->protocol == htons(ETH_P_ARP))
+		crowd_note_request(skb->data[skb->len - 1]);
+	dev_kfree_skb(skb);
+	return NETDEV_TX_OK;
+}
+
+static const struct net_device_ops silent_ops = { .ndo_start_xmit = silent_xmit };
 
 /* Gives @host the link address that ends in @mac, or fails its entry for 0. */
 static void announce(u8 host, u8 mac)
@@ -57,12 +99,20 @@ static void announce(u8 host, u8 mac)
 
 static void count_ready(void *calls)
 {
+	if (current == announcer)
+		calls_in_announcer++;
+	atomic_inc(calls);
+}
+
+/* A query with another callback belongs to another tenant. */
+static void other_tenant_ready(void *calls)
+{
 	atomic_inc(calls);
 }
 
 static void count_move(struct addr_watch *watch)
 {
-	atomic_inc(&container_of(watch, struct counted_watch, watch)->calls);
+	count_ready(&container_of(watch, struct counted_watch, watch)->calls);
 }
 
 static int start_query(struct counted_query *counted, u8 host, unsigned int timeout_ms)
@@ -72,7 +122,7 @@ static int start_query(struct counted_query *counted, u8 host, unsigned int time
 	};
 
 	key.v4 = host_ip(host);
-	counted->query.ready = count_ready;
+	counted->query.ready = counted->query.ready ?: count_ready;
 	counted->query.context = &counted->calls;
 	return addr_hop_wait(&counted->query, &key, timeout_ms);
 }
@@ -181,6 +231,79 @@ static void watches_follow_a_model(struct kunit *test)
 	}
 }
 
+static void long_lists_are_told_in_batches(struct kunit *test)
+{
+	const int count = 3 * HOP_BATCH;
+	struct counted_query *queries = kunit_kcalloc(test, count, sizeof(*queries), GFP_KERNEL);
+	struct counted_watch *watches = kunit_kcalloc(test, count, sizeof(*watches), GFP_KERNEL);
+
+	KUNIT_ASSERT_TRUE(test, queries && watches);
+	for (int i = 0; i < count; i++) {
+		KUNIT_ASSERT_EQ(test, start_query(&queries[i], 7, PATIENT_MS), 0);
+		KUNIT_ASSERT_EQ(test, start_watch(&watches[i], 7, 1), 0);
+	}
+
+	/* With softirqs held off, no query's timer can run in this thread. */
+	local_bh_disable();
+	announcer = current;
+	announce(7, 2);
+	announcer = NULL;
+	local_bh_enable();
+	KUNIT_EXPECT_EQ(test, calls_in_announcer, HOP_BATCH);
+
+	/* Each run of the work tells one batch, and queues the next run. */
+	for (int i = 0; i < 2 * count / HOP_BATCH; i++)
+		flush_workqueue(hop_wq);
+	for (int i = 0; i < count; i++) {
+		addr_hop_stop_waiting(&queries[i].query);
+		addr_watch_stop(&watches[i].watch);
+		KUNIT_EXPECT_EQ(test, atomic_read(&queries[i].calls), 1);
+		KUNIT_EXPECT_EQ(test, queries[i].query.route.link.dst_dev_addr[5], 2);
+		KUNIT_EXPECT_EQ(test, atomic_read(&watches[i].calls), 1);
+	}
+}
+
+static void set_paused(bool paused)
+{
+	struct addr_budget *budget = budget_of(AF_INET);
+
+	spin_lock_bh(&budget->lock);
+	budget->paused = paused;
+	budget->resume = jiffies + msecs_to_jiffies(PATIENT_MS);
+	budget_schedule(budget);
+	spin_unlock_bh(&budget->lock);
+}
+
+/*
+ * The second host is another tenant's, and is solicited second although newer queries
+ * wait. The rest go from the newest to the oldest, and each is solicited.
+ */
+static void tenants_share_a_quarter_of_the_table(struct kunit *test)
+{
+	struct counted_query *crowd = kunit_kcalloc(test, CROWD_SIZE, sizeof(*crowd), GFP_KERNEL);
+	int table_size;
+
+	KUNIT_ASSERT_NOT_NULL(test, crowd);
+	set_paused(true);
+	crowd[1].query.ready = other_tenant_ready;
+	for (int i = 0; i < CROWD_SIZE; i++)
+		KUNIT_ASSERT_EQ(test, start_query(&crowd[i], CROWD_FIRST + i, PATIENT_MS), 0);
+
+	table_size = xchg(&arp_tbl.gc_thresh3, CROWD_TABLE);
+	set_paused(false);
+	KUNIT_EXPECT_NE(test, wait_for_completion_timeout(&crowd_done, 20 * HZ), 0);
+	WRITE_ONCE(arp_tbl.gc_thresh3, table_size);
+	for (int i = 0; i < CROWD_SIZE; i++)
+		addr_hop_stop_waiting(&crowd[i].query);
+
+	KUNIT_EXPECT_LE(test, crowd_most_entries, CROWD_TABLE / 4);
+	KUNIT_EXPECT_EQ(test, crowd_order[0], CROWD_FIRST + CROWD_SIZE - 1);
+	KUNIT_EXPECT_EQ(test, crowd_order[1], CROWD_FIRST + 1);
+	for (int i = 2; i < CROWD_SIZE - 1; i++)
+		KUNIT_EXPECT_EQ(test, crowd_order[i], CROWD_FIRST + CROWD_SIZE - i);
+	KUNIT_EXPECT_EQ(test, crowd_order[CROWD_SIZE - 1], CROWD_FIRST);
+}
+
 struct racer {
 	struct kunit *test;
 	struct rnd_state seed;
@@ -236,6 +359,7 @@ static void answers_deadlines_and_cancels_race(struct kunit *test)
 
 static void hop_case_exit(struct kunit *test)
 {
+	flush_workqueue(hop_wq);
 	KUNIT_EXPECT_EQ(test, atomic_read(&hops.nelems), 0);
 }
 
@@ -280,6 +404,8 @@ static struct kunit_case hop_cases[] = {
 	KUNIT_CASE(first_answer_stands),
 	KUNIT_CASE(answer_spares_the_cancelled_and_the_expired),
 	KUNIT_CASE(watches_follow_a_model),
+	KUNIT_CASE(long_lists_are_told_in_batches),
+	KUNIT_CASE(tenants_share_a_quarter_of_the_table),
 	KUNIT_CASE_SLOW(answers_deadlines_and_cancels_race),
 	{}
 };
