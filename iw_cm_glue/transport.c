@@ -73,6 +73,20 @@ static int iw_glue_ifindex(struct cma_endpoint *ep)
 	return saddr_is_zero_or_loopback(cma_src(ep)) ? 0 : cma_link(ep)->bound_dev_if;
 }
 
+/*
+ * Lustre walks down the privileged ports, and tries the next one only if
+ * rdma_resolve_addr() gives -EADDRINUSE. Were a clash with TCP to show only at
+ * the connect, it would choose the same port for ever.
+ */
+static int iw_glue_check_source(struct cma_endpoint *ep, struct cma_cause *cause)
+{
+	if (ep->id.qp_type == IB_QPT_UD ||
+	    !iw_glue_host_holds_port(ep->net, saddr_port(cma_src(ep))) ||
+	    !iwcm_source_clashes(ep->id.device, ep->net, cma_src(ep), iw_glue_ifindex(ep)))
+		return 0;
+	return iw_glue_explain_clash(ep, -EADDRINUSE, cause);
+}
+
 /* An iWARP device has no datagram service, so any other kind that can loop back is better. */
 static enum cma_rank iw_glue_rank_loopback(const struct ib_device *device)
 {
@@ -364,6 +378,7 @@ const struct cma_transport iw_glue_transport = {
 	.serves = rdma_cap_iw_cm,
 	.admits = iw_glue_admits,
 	.host_holds_port = iw_glue_host_holds_port,
+	.check_source = iw_glue_check_source,
 	.rank_loopback = iw_glue_rank_loopback,
 	.listen = iw_glue_listen,
 	.close = iw_glue_close,

@@ -10,7 +10,7 @@ import signal
 import socket
 
 from cases import case
-from cm_id import ID_AFONLY, Id
+from cm_id import ID_AFONLY, ID_REUSEADDR, RESOLVE, Id
 from provider import IW_CLOSE, IW_DISCONNECT, IW_ESTABLISHED, IW_REPLY, Provider
 from support import (
     cleanup,
@@ -258,6 +258,28 @@ def a_bad_list_of_unreserved_ports_changes_nothing():
         equal(read(UNRESERVED), "3260,8003-8008")
     write(UNRESERVED, "all")
     equal(read(UNRESERVED), "1-65535")
+
+
+@case()
+def resolving_refuses_a_source_port_that_tcp_holds():
+    """As Lustre does: try each port in turn until resolving takes one, and then connect."""
+    def resolve_from(client, port):
+        client.tell(RESOLVE, client.target((HERE, 988), source=(HERE, port)))
+
+    tcp_listen("0.0.0.0", 1023)
+    tcp_bind(HERE, 1022)
+    tcp_listen(PLAIN, 1021)
+    for qpn in (1, 2):
+        client = Id().set_standard(ID_REUSEADDR, 1)
+        for port in (1023, 1022):
+            equal(error_of(resolve_from, client, port), "EADDRINUSE")
+            equal(client.reason(), "port-held-by-tcp")
+        resolve_from(client, 1021)
+        client.expect("ADDR_RESOLVED")
+        client.resolve_route().connect(qpn=qpn)
+        equal(provider.take("connect")[1:3], [HERE, 1021])
+    unreserve(1023)
+    resolve_from(Id(), 1023)
 
 
 @case()
