@@ -319,8 +319,8 @@ int iw_glue_handle_event(struct iw_cm_id *id, struct iw_cm_event *event)
 }
 
 /*
- * The reasons for errnos that a call returns. siw connects inside the call, so
- * these include what other providers report as events.
+ * The reason for the status of a CONNECT_ERROR, or for a call's errno. siw connects
+ * inside the call, so its errnos include what other providers report as events.
  */
 enum hawser_reason iw_glue_explain(enum rdma_cm_event_type type, int status)
 {
@@ -330,11 +330,10 @@ enum hawser_reason iw_glue_explain(enum rdma_cm_event_type type, int status)
 	switch (status) {
 	case -EADDRINUSE:
 		return HAWSER_REASON_PORT_HELD_BY_TCP;
-	case -EBUSY:
-		return HAWSER_REASON_QP_UNAVAILABLE;
 	case -ECONNREFUSED:
 		return HAWSER_REASON_NOBODY_LISTENS;
 	case -ETIMEDOUT:
+	case -EBUSY:	/* qedr's status for a timeout; a call's -EBUSY comes with its cause */
 		return HAWSER_REASON_PEER_SILENT;
 	case -ENETUNREACH:
 		return HAWSER_REASON_NO_ROUTE;

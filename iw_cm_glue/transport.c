@@ -216,7 +216,7 @@ static int iw_glue_set_up(struct cma_endpoint *ep, const struct rdma_conn_param 
 	err = call(id, &iw_param);
 	iwcm_lend_qp(id, NULL);
 	cma_downcall_end(ep);
-	return err;
+	return err == -EBUSY ? cma_cause_set(cause, QP_UNAVAILABLE, err) : err;
 }
 
 /* Signals that ask a program to end. They are not periodic, so they are never held back. */

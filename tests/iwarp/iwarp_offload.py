@@ -225,6 +225,23 @@ def unreserve(*numbers):
 
 
 @case()
+def hawser_why_names_the_cure_for_a_clash():
+    def dial(source):
+        client = Id()
+        client.tell(RESOLVE, client.target((HERE, 7000), source=source))
+
+    for step in (lambda local: Id().bind(local).listen(),
+                 lambda local: Id().bind(("0.0.0.0", local[1])).listen(),
+                 lambda local: Id().bind(local).resolve((HERE, 7000)).connect(qpn=1), dial):
+        port = next(ports)
+        tcp_listen("0.0.0.0", port)
+        equal(error_of(step, (HERE, port)), "EADDRINUSE")
+        with os.popen("hawser why reason port-held-by-tcp") as output:
+            said = " ".join(output.read().split())
+        assert f"run iwpmd; or add {port} to {UNRESERVED}" in said, said
+
+
+@case()
 def an_unreserved_port_may_be_tcps_first():
     """As for LIO, whose iSER portal follows a TCP portal with the same address."""
     listed, other = next(ports), next(ports)
