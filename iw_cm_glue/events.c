@@ -157,15 +157,39 @@ static int iw_glue_find_link(struct cma_endpoint *point, struct cma_request *req
 	return err;
 }
 
-/*
- * Whether the host's TCP, with the namespace's own routes and filters, has vouched
- * for the way back to the peer. It has not if the listener is restricted to an
- * interface but its socket is not: only a wildcard's socket is tied to one.
- */
-static bool iw_glue_handshake_done(struct cma_endpoint *point)
+/* Whether the route back to the peer leaves by any RDMA port of the request's device. */
+static bool iw_glue_returns_by_device(const struct cma_request *request)
 {
-	return iwcm_quirk_uses_host_tcp(point->id.device) &&
-	       (!point->options.ifindex || saddr_is_zero(cma_src(point)));
+	struct addr_route route = {
+		.src = request->target,
+		.dst = request->peer,
+		.link.net = request->link.net,
+	};
+	union saddr gateway;
+	u32 port;
+
+	if (saddr_is_zero_or_loopback(&route.dst) || addr_route_find(&route, &gateway))
+		return false;
+
+	rdma_for_each_port(request->device, port)
+		if (addr_port_carries(request->device, port, &route.link))
+			return true;
+	return false;
+}
+
+/*
+ * Whether TCP's handshake vouches for the way back to the peer, so that the route
+ * need not use the target's interface. The host's TCP may answer by any interface,
+ * and cxgb4's by any of the adapter's. A listener with a bound interface must keep
+ * to that interface, which only a wildcard's host socket does by itself.
+ */
+static bool iw_glue_handshake_done(struct cma_endpoint *point, const struct cma_request *request)
+{
+	if (iwcm_quirk_uses_host_tcp(request->device))
+		return !point->options.ifindex || saddr_is_zero(cma_src(point));
+
+	return !point->options.ifindex && request->device->phys_port_cnt > 1 &&
+	       iw_glue_returns_by_device(request);
 }
 
 /*
@@ -219,7 +243,6 @@ static int iw_glue_check_request(struct cma_endpoint *point, struct iw_cm_event 
 	if (iwcm_can_loop_back(request->device))
 		iw_glue_restore_loopback(request);
 	request->is_local = iw_glue_is_local_request(request);
-	request->handshake_done = iw_glue_handshake_done(point);
 
 	if (!iw_glue_find_link(point, request))
 		netdev = dev_get_by_index(request->link.net, request->link.bound_dev_if);
@@ -229,6 +252,7 @@ static int iw_glue_check_request(struct cma_endpoint *point, struct iw_cm_event 
 	if (saddr_is_link_local(&request->peer))
 		request->peer.in6.sin6_scope_id = netdev->ifindex;
 	request->local = request->target;
+	request->handshake_done = iw_glue_handshake_done(point, request);
 	err = cma_request_check(request, netdev);
 	dev_put(netdev);
 	return err;

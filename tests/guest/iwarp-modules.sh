@@ -16,6 +16,9 @@ must rmmod rdma_ucm rdma_cm
 check "iw_cm cannot be unloaded while a provider holds an id" not rmmod iw_cm
 echo drop 1 >/sys/kernel/debug/iwtest || die "the provider held no id"
 check "iw_cm can be unloaded once the provider lets go" rmmod iw_cm
+must modprobe iw_cm unreserved_ports=3260,8003-8008
+check_eq "unreserved ports can be given at load" 3260,8003-8008 \
+	"$(</sys/module/iw_cm/parameters/unreserved_ports)"
 load_cm
 check_eq "the default backlog is a sysctl" 256 "$(</proc/sys/net/iw_cm/default_backlog)"
 check_eq "iwpmd's first message would load iw_cm" iw_cm "$(modprobe -R rdma-netlink-subsys-2)"

@@ -143,10 +143,29 @@ def a_link_local_request_gets_the_scope_of_its_device():
     equal(server.request().route()[1:], (("fe80::1%net0", port), ("fe80::9%net0", 999)))
 
 
+def add_two_port_device():
+    until_the_end("ip link add one up type dummy && ip link add two up type dummy",
+                  "rdma link delete pair; ip link delete one; ip link delete two")
+    with setting("/sys/module/iwtest/parameters/second_port", "two"):
+        shell("rdma link add pair type iwtest netdev one")
+
+
+@case()
+def the_route_back_may_use_the_adapters_other_rdma_port():
+    add_two_port_device()
+    shell("ip address add 10.77.5.1/24 dev one && ip address add 10.77.6.1/24 dev two")
+    local = ("10.77.6.1", next(ports))
+    server, listener = listening(*local)
+    provider.request(listener, local, ("10.77.5.9", 999))
+    equal(server.request().ends()[1:], (2, local, ("10.77.5.9", 999)))
+    stray = provider.request(listener, local, PEER)
+    equal(provider.take("reject"), [stray, 0])
+
+
 @case()
 def a_link_local_request_finds_its_rdma_port():
-    until_the_end("""set -e
-        for name in one two; do ip link add $name up type dummy; done
+    add_two_port_device()
+    shell("""set -e
         ip link add link two name two.5 up type vlan id 5
         ip address add fe80::1/64 dev one nodad
         ip address add fe80::1/64 dev two nodad
@@ -154,9 +173,7 @@ def a_link_local_request_finds_its_rdma_port():
         ip address add fe80::5/64 dev two.5 nodad
         ip neighbour add fe80::a dev one lladdr 02:00:00:00:00:0a
         ip neighbour add fe80::b dev two lladdr 02:00:00:00:00:0b
-        """, "rdma link delete pair; ip link delete one; ip link delete two")
-    with setting("/sys/module/iwtest/parameters/second_port", "two"):
-        shell("rdma link add pair type iwtest netdev one")
+        """)
     port = next(ports)
     server, _ = listening("::", port)
     listener = provider.take("listen")[0]
