@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 CLIENT := ../fixtures/client
 CFLAGS := -O2 -g -Wall -Wextra -Werror -D_GNU_SOURCE -pthread -I$(CLIENT)
-PROGRAMS := ucma_rules ucma_races ucma_stalled
+PROGRAMS := ucma_rules ucma_races ucma_stalled ucma_tenant
 
 all: $(PROGRAMS) ucma_i386
 
