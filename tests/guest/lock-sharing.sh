@@ -14,11 +14,11 @@ CONNECTIONS=12
 declare -A BELONGS_TO=(
 	['&id->handler_mutex']="an id" ['&id->state_mutex']="an id" ['&id->atomic_lock']="an id"
 	['&id->sem']="an id" ['&id->lock']="an id"
-	['&ep->chore_mutex']="an id" ['&ep->lock']="an id" ['&ep->quiet']="an id"
+	['&iwid->mutex']="an id" ['&iwid->lock']="an id" ['&iwid->changed']="an id"
 	['&channel->mutex']="a file" ['&channel->lock']="a file" ['&channel->readers']="a file"
 	['&listener->members_lock']="a listener"
 	['&hop->lock']="a peer"
-	['&buckets[i].lock']="a port, or one of the few that hash alike"
+	['&port->lock']="a port"
 	['&shard->lock']="a processor"
 	['&x->wait']="a completion"
 )
