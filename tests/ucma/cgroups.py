@@ -17,7 +17,7 @@ from support import cleanup, equal, eventually, in_child, read, setting, write
 ROOT, TRACE = "/sys/fs/cgroup", "/sys/kernel/debug/tracing/instances/reclaim"
 MULTIGEN_LRU = "/sys/kernel/mm/lru_gen/enabled"
 KB, MB = 1 << 10, 1 << 20
-CROWD, CROWD_LIMIT = int(os.environ.get("CROWD", "1200")), os.environ.get("CROWD_LIMIT", "2M")
+CROWD, CROWD_LIMIT = int(os.environ.get("CROWD", "1500")), os.environ.get("CROWD_LIMIT", "2M")
 
 
 def new_cgroup(name, parent=ROOT):
