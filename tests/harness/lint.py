@@ -40,7 +40,7 @@ def checkpatch() -> str:
 
     def check(file: Path) -> str:
         ignores = CHECKPATCH_IGNORES
-        if file.name == "hawser_reason.h":
+        if file.name in ("hawser_reason.h", "hawser_rule.h"):
             # It is a list that takes a macro to apply to each row.
             ignores += ",COMPLEX_MACRO,MACRO_ARG_UNUSED"
         return complaints(tree / "checkpatch.pl", "--strict", "--no-tree", "--terse",
