@@ -28,6 +28,7 @@ static const struct {
 	{ cma_stats_init, cma_stats_exit },
 	{ cma_journals_init, cma_journals_exit },
 	{ cma_port_tables_init, cma_port_tables_exit },
+	{ policy_init, policy_exit },
 	{ addr_init, addr_exit },
 	{ ib_glue_init, ib_glue_exit },
 	{ register_transports },

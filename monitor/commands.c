@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The commands that ask about ids, failures, routes and counters, and the one that kills. */
+#include <linux/cred.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -103,6 +104,22 @@ static int route_read_addrs(struct genl_info *info, union saddr *src, union sadd
 	return 0;
 }
 
+/* The rules are asked about the sender, except in what the request says otherwise. */
+static struct cma_owner route_read_owner(struct genl_info *info)
+{
+	const struct nlattr *module = info->attrs[HAWSER_A_MODULE];
+	const struct nlattr *comm = info->attrs[HAWSER_A_COMM];
+	const struct nlattr *uid = info->attrs[HAWSER_A_UID];
+
+	if (module)
+		return (struct cma_owner){ .module = nla_data(module), .uid = INVALID_UID };
+	return (struct cma_owner){
+		.module = comm ? nla_data(comm) : NULL,
+		.task = current,
+		.uid = uid ? make_kuid(current_user_ns(), nla_get_u32(uid)) : current_euid(),
+	};
+}
+
 static int put_route(struct sk_buff *skb, void *context)
 {
 	const struct cma_route_info *route = context;
@@ -121,6 +138,7 @@ int monitor_route(struct sk_buff *request, struct genl_info *info)
 {
 	struct cma_route_info *route __free(kfree) = kmalloc(sizeof(*route), GFP_KERNEL);
 	const struct nlattr *ifindex = info->attrs[HAWSER_A_IFINDEX];
+	struct cma_owner owner = route_read_owner(info);
 	union saddr src, dst;
 	int err;
 
@@ -132,7 +150,7 @@ int monitor_route(struct sk_buff *request, struct genl_info *info)
 		return err;
 
 	cma_inspect_route(genl_info_net(info), &src, &dst, ifindex ? nla_get_u32(ifindex) : 0,
-			  route);
+			  &owner, route);
 	return monitor_reply(info, NLMSG_DEFAULT_SIZE, put_route, route);
 }
 

@@ -6,12 +6,15 @@
 #include "monitor.h"
 
 /* More than the message for any id or failure needs. */
-#define NOTIFICATION_SIZE 1024
+#define NOTIFICATION_SIZE 1536
 
 static const struct nla_policy route_policy[] = {
 	[HAWSER_A_LOCAL] = NLA_POLICY_MIN_LEN(sizeof(sa_family_t)),
 	[HAWSER_A_PEER] = NLA_POLICY_MIN_LEN(sizeof(sa_family_t)),
 	[HAWSER_A_IFINDEX] = { .type = NLA_U32 },
+	[HAWSER_A_MODULE] = { .type = NLA_NUL_STRING, .len = HAWSER_RULE_OWNER_SIZE - 1 },
+	[HAWSER_A_COMM] = { .type = NLA_NUL_STRING, .len = HAWSER_RULE_OWNER_SIZE - 1 },
+	[HAWSER_A_UID] = { .type = NLA_U32 },
 };
 
 static const struct nla_policy kill_policy[] = {
@@ -41,6 +44,38 @@ static const struct genl_ops ops[] = {
 		.doit = monitor_kill,
 		.policy = kill_policy,
 		.maxattr = ARRAY_SIZE(kill_policy) - 1,
+		.flags = GENL_UNS_ADMIN_PERM,
+	}, {
+		.cmd = HAWSER_CMD_RULE,
+		.start = monitor_rules_start,
+		.dumpit = monitor_rules_dump,
+		.done = monitor_rules_done,
+		.flags = GENL_UNS_ADMIN_PERM,
+	}, {
+		.cmd = HAWSER_CMD_RULE_ADD,
+		.doit = monitor_rule_add,
+		.policy = monitor_rule_policy,
+		.maxattr = ARRAY_SIZE(monitor_rule_policy) - 1,
+		.flags = GENL_UNS_ADMIN_PERM,
+	}, {
+		.cmd = HAWSER_CMD_RULE_DELETE,
+		.doit = monitor_rule_delete,
+		.policy = monitor_rule_policy,
+		.maxattr = ARRAY_SIZE(monitor_rule_policy) - 1,
+		.flags = GENL_UNS_ADMIN_PERM,
+	}, {
+		.cmd = HAWSER_CMD_RULE_BEGIN,
+		.doit = monitor_rule_begin,
+		.flags = GENL_UNS_ADMIN_PERM,
+	}, {
+		.cmd = HAWSER_CMD_RULE_STAGE,
+		.doit = monitor_rule_stage,
+		.policy = monitor_rule_policy,
+		.maxattr = ARRAY_SIZE(monitor_rule_policy) - 1,
+		.flags = GENL_UNS_ADMIN_PERM,
+	}, {
+		.cmd = HAWSER_CMD_RULE_COMMIT,
+		.doit = monitor_rule_commit,
 		.flags = GENL_UNS_ADMIN_PERM,
 	},
 };
@@ -191,10 +226,28 @@ static void monitor_failure(struct net *net, const struct cma_failure *failure)
 	monitor_notify(net, HAWSER_CMD_FAILURE, fill_failure, failure);
 }
 
+struct log_record {
+	const struct cma_failure *connection;
+	bool incoming;
+};
+
+static int fill_log(struct sk_buff *skb, const struct monitor_reader *reader, const void *context)
+{
+	const struct log_record *record = context;
+
+	return monitor_put_log(skb, record->connection, record->incoming, reader);
+}
+
+static void monitor_log(struct net *net, const struct cma_failure *connection, bool incoming)
+{
+	monitor_notify(net, HAWSER_CMD_LOG, fill_log, &(struct log_record){ connection, incoming });
+}
+
 static const struct cma_observer monitor_observer = {
 	.is_watching = monitor_is_watching,
 	.event = monitor_event,
 	.failure = monitor_failure,
+	.log = monitor_log,
 };
 
 static struct pernet_operations monitor_net_ops = {
@@ -210,8 +263,10 @@ int monitor_init(void)
 		return err;
 
 	compat_genl_on_bind(&monitor_family, monitor_joining);
+	netlink_register_notifier(&monitor_rule_notifier);
 	err = genl_register_family(&monitor_family);
 	if (err) {
+		netlink_unregister_notifier(&monitor_rule_notifier);
 		unregister_pernet_subsys(&monitor_net_ops);
 		return err;
 	}
@@ -223,5 +278,6 @@ void monitor_exit(void)
 {
 	cma_observer_set(NULL);
 	genl_unregister_family(&monitor_family);
+	netlink_unregister_notifier(&monitor_rule_notifier);
 	unregister_pernet_subsys(&monitor_net_ops);
 }

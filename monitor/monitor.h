@@ -54,6 +54,8 @@ int monitor_put_id(struct sk_buff *skb, const struct cma_id_info *id,
 int monitor_put_cause(struct sk_buff *skb, const struct cma_failure *failure);
 int monitor_put_failure(struct sk_buff *skb, const struct cma_failure *failure,
 			const struct monitor_reader *reader);
+int monitor_put_log(struct sk_buff *skb, const struct cma_failure *connection, bool incoming,
+		    const struct monitor_reader *reader);
 
 static inline int monitor_put_u64(struct sk_buff *skb, int type, u64 value)
 {
@@ -68,5 +70,18 @@ int monitor_failures_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int monitor_route(struct sk_buff *request, struct genl_info *info);
 int monitor_stats(struct sk_buff *request, struct genl_info *info);
 int monitor_kill(struct sk_buff *request, struct genl_info *info);
+
+/* rules.c */
+extern const struct nla_policy monitor_rule_policy[HAWSER_A_RULE_SPEC + 1];
+extern struct notifier_block monitor_rule_notifier;
+
+int monitor_rule_add(struct sk_buff *request, struct genl_info *info);
+int monitor_rule_delete(struct sk_buff *request, struct genl_info *info);
+int monitor_rule_begin(struct sk_buff *request, struct genl_info *info);
+int monitor_rule_stage(struct sk_buff *request, struct genl_info *info);
+int monitor_rule_commit(struct sk_buff *request, struct genl_info *info);
+int monitor_rules_start(struct netlink_callback *cb);
+int monitor_rules_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int monitor_rules_done(struct netlink_callback *cb);
 
 #endif /* MONITOR_H */

@@ -77,6 +77,32 @@ static int put_rdma_port(struct sk_buff *skb, const struct cma_id_info *id)
 				 nla_put_string(skb, HAWSER_A_TRANSPORT, id->transport));
 }
 
+static int put_given(struct sk_buff *skb, const struct policy_outcome *outcome,
+		     enum hawser_setting setting)
+{
+	struct nlattr *nest = nla_nest_start(skb, HAWSER_A_GIVEN);
+
+	if (!nest || nla_put_u32(skb, HAWSER_A_SETTING, setting) ||
+	    nla_put_u32(skb, HAWSER_A_VALUE, outcome->values[setting]) ||
+	    nla_put_u32(skb, HAWSER_A_RULE, outcome->rules[setting]) ||
+	    (outcome->forced & BIT(setting) && nla_put_flag(skb, HAWSER_A_FORCE)))
+		return -EMSGSIZE;
+
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+/* Says which rule decided, and which gave what. */
+static int put_outcome(struct sk_buff *skb, const struct policy_outcome *outcome)
+{
+	for (int setting = 1; setting < HAWSER_NR_SETTINGS; setting++)
+		if (outcome->rules[setting] && put_given(skb, outcome, setting))
+			return -EMSGSIZE;
+
+	return monitor_put_u32(skb, HAWSER_A_RULE, outcome->rules[POLICY_VERDICT]) ||
+	       monitor_put_u32(skb, HAWSER_A_VERDICT, outcome->verdict);
+}
+
 int monitor_put_id(struct sk_buff *skb, const struct cma_id_info *id,
 		   const struct monitor_reader *reader)
 {
@@ -96,7 +122,8 @@ int monitor_put_id(struct sk_buff *skb, const struct cma_id_info *id,
 	       put_number(skb, HAWSER_A_TOS, id->tos) ||
 	       put_number(skb, HAWSER_A_WIRE_PORT, id->wire_port) ||
 	       put_number(skb, HAWSER_A_BACKLOG, id->backlog) ||
-	       put_number(skb, HAWSER_A_PENDING, id->pending);
+	       put_number(skb, HAWSER_A_PENDING, id->pending) ||
+	       put_outcome(skb, &id->rules);
 }
 
 /* A zero is left out, but for the reasons where it means something: command 0, or a limit of 0. */
@@ -104,7 +131,8 @@ static int put_numbers(struct sk_buff *skb, const struct cma_failure *failure)
 {
 	bool has_value = failure->value || failure->reason == HAWSER_REASON_BAD_COMMAND;
 	bool has_limit = failure->limit || failure->reason == HAWSER_REASON_BACKLOG_FULL ||
-			 failure->reason == HAWSER_REASON_USER_LIMIT;
+			 failure->reason == HAWSER_REASON_USER_LIMIT ||
+			 failure->reason == HAWSER_REASON_RULE_LIMIT;
 
 	return (has_value && nla_put_u32(skb, HAWSER_A_VALUE, failure->value)) ||
 	       (has_limit && nla_put_u32(skb, HAWSER_A_LIMIT, failure->limit)) ||
@@ -128,7 +156,7 @@ int monitor_put_cause(struct sk_buff *skb, const struct cma_failure *failure)
 	       monitor_put_string(skb, HAWSER_A_CALL, failure->call) ||
 	       monitor_put_string(skb, HAWSER_A_DETAIL, failure->detail) ||
 	       monitor_put_string(skb, HAWSER_A_STATE, failure->state) ||
-	       put_numbers(skb, failure);
+	       put_numbers(skb, failure) || put_outcome(skb, &failure->rules);
 }
 
 int monitor_put_failure(struct sk_buff *skb, const struct cma_failure *failure,
@@ -142,4 +170,20 @@ int monitor_put_failure(struct sk_buff *skb, const struct cma_failure *failure,
 	       (failure->cookie && monitor_put_u64(skb, HAWSER_A_COOKIE, failure->cookie)) ||
 	       put_owner(skb, HAWSER_A_OWNER, &failure->owner, reader) ||
 	       put_owner(skb, HAWSER_A_HOLDER, &failure->holder, reader);
+}
+
+int monitor_put_log(struct sk_buff *skb, const struct cma_failure *connection, bool incoming,
+		    const struct monitor_reader *reader)
+{
+	return nla_put_u32(skb, HAWSER_A_RULE, connection->rules.rules[POLICY_LOG]) ||
+	       nla_put_u32(skb, HAWSER_A_VERDICT,
+			   connection->reason ? HAWSER_VERDICT_DENY : HAWSER_VERDICT_ALLOW) ||
+	       nla_put_u32(skb, HAWSER_A_DIRECTION, incoming ? HAWSER_IN : HAWSER_OUT) ||
+	       monitor_put_u64(skb, HAWSER_A_TIME_MS, ktime_to_ms(ktime_get_real())) ||
+	       monitor_put_addr(skb, HAWSER_A_LOCAL, &connection->local) ||
+	       monitor_put_addr(skb, HAWSER_A_PEER, &connection->peer) ||
+	       monitor_put_string(skb, HAWSER_A_IFNAME, connection->ifname) ||
+	       monitor_put_string(skb, HAWSER_A_DEVICE, connection->device) ||
+	       monitor_put_u32(skb, HAWSER_A_DEVICE_PORT, connection->port) ||
+	       put_owner(skb, HAWSER_A_OWNER, &connection->owner, reader);
 }

@@ -39,6 +39,8 @@ void cma_id_info_init(struct cma_id_info *info, struct cma_id *id)
 		.backlog = inspect_option(id, HAWSER_OPT_BACKLOG),
 		.pending = inspect_option(id, HAWSER_OPT_PENDING),
 	};
+	if (id->ruling)
+		info->rules = id->ruling->outcome;
 	if (cma_has_peer(ep))
 		info->peer = *cma_dst(ep);
 	cma_name_interface(info->ifname, cma_id_net(id),
@@ -174,10 +176,11 @@ static void inspect_port(const struct cma_port_ref *port, struct cma_route_info 
  * @src: has no family to have one chosen
  * @dst: has no family to ask only about a bind
  * @bound_dev_if: as HAWSER_OPT_INTERFACE
+ * @owner: whom the rules are asked about; see cma_rules_foresee()
  * @info: the answer
  */
 void cma_inspect_route(struct net *net, const union saddr *src, const union saddr *dst,
-		       int bound_dev_if, struct cma_route_info *info)
+		       int bound_dev_if, const struct cma_owner *owner, struct cma_route_info *info)
 {
 	struct cma_source source = {
 		.filter.ps = RDMA_PS_TCP,
@@ -186,6 +189,7 @@ void cma_inspect_route(struct net *net, const union saddr *src, const union sadd
 		.route.link.net = net,
 		.route.bound_dev_if = bound_dev_if,
 	};
+	struct policy_outcome outcome;
 	struct cma_cause cause = {};
 
 	/* A bind to 127.0.0.1 picks no RDMA port, so show the one that its connections use. */
@@ -194,6 +198,12 @@ void cma_inspect_route(struct net *net, const union saddr *src, const union sadd
 
 	if (!cma_check_interface(net, bound_dev_if, -ENODEV, &cause))
 		cma_source_find(&source, &cause);
+	if (!cause.reason && dst->family) {
+		cma_rules_foresee(&source, owner, &outcome);
+		if (outcome.verdict == HAWSER_VERDICT_DENY)
+			cma_cause_set(&cause, RULE_DENIED, -EACCES);
+		cause.rules = &outcome;
+	}
 	cause.local = &source.route.src;
 	cause.peer = dst;
 	cause.other = source.gateway;

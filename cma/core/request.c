@@ -107,6 +107,7 @@ static int request_fill_id(struct cma_id *id, struct cma_member *member,
 			   const struct cma_request *request)
 {
 	struct cma_endpoint *ep = &id->ep;
+	struct mem_cgroup *previous;
 	struct cma_port_ref port;
 	struct cma_device *dev;
 	int err;
@@ -129,6 +130,13 @@ static int request_fill_id(struct cma_id *id, struct cma_member *member,
 	*cma_link(ep) = request->link;
 	cma_options_inherit(id, member->id, request);
 	cma_device_attach(id, &port);
+
+	previous = set_active_memcg(member->memcg);
+	err = cma_rules_admit(id);
+	set_active_memcg(previous);
+	if (err)
+		return err;
+
 	cma_set_lower(ep, request->lower);
 	ep->transport->adopt(ep);
 	cma_id_move(id, CMA_REQUESTED);
@@ -216,10 +224,14 @@ static int request_deliver(struct cma_member *member, struct cma_request *reques
  */
 int cma_report_request(struct cma_endpoint *listener, struct cma_request *request)
 {
-	struct cma_member *member = cma_backlog_admit(cma_listener_of(listener), request);
+	int err = cma_rules_screen(cma_listener_of(listener), request);
+	struct cma_member *member;
 	struct cma_id *taker;
-	int err;
 
+	if (err)
+		return err;
+
+	member = cma_backlog_admit(cma_listener_of(listener), request);
 	if (IS_ERR(member))
 		return PTR_ERR(member);
 

@@ -21,6 +21,8 @@ void cma_owner_info_init(struct cma_owner_info *info, const struct cma_owner *ow
 void cma_failure_init(struct cma_failure *failure, struct net *net, const struct cma_cause *cause);
 const struct cma_observer *cma_observer_of(struct net *net);
 
+void cma_log_connection(struct net *net, const struct cma_cause *cause);
+
 __cold void cma_record(struct net *net, struct cma_id *id, const struct cma_cause *cause);
 __cold int cma_fail(struct cma_id *id, struct cma_cause *cause);
 __cold int cma_fail_secondary(struct cma_id *id, u16 mark, struct cma_cause *cause);

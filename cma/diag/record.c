@@ -2,6 +2,7 @@
 /* From a cause to the id's last reason, the journal, the tracepoint and the observer. */
 #include <linux/netdevice.h>
 #include <linux/pid.h>
+#include <linux/ratelimit.h>
 
 #include "diag.h"
 #include "trace.h"
@@ -114,6 +115,60 @@ void cma_failure_init(struct cma_failure *failure, struct net *net, const struct
 	cma_name_interface(failure->other_ifname, net, cause->other_ifindex);
 	if (cause->device)
 		strscpy_pad(failure->device, cause->device, sizeof(failure->device));
+	if (cause->rules)
+		failure->rules = *cause->rules;
+}
+
+/* "%pIS" knows only the IP families, so a GID is shown as an IPv6 address. */
+static void log_address(union saddr *shown, const union saddr *addr)
+{
+	struct in6_addr host = saddr_host(addr);
+
+	saddr_init(shown, addr->family == AF_INET ? AF_INET : AF_INET6, &host, saddr_port(addr));
+}
+
+static void log_to_kernel(const struct cma_failure *record, bool incoming)
+{
+	static DEFINE_RATELIMIT_STATE(limit, 5 * HZ, 500);
+	const struct cma_owner_info *owner = &record->owner;
+	char who[4 * TASK_COMM_LEN + sizeof("[2147483647] uid 4294967295")];
+	union saddr local, peer;
+
+	if (!__ratelimit(&limit))
+		return;
+
+	/* A program chooses its name, and must not be able to forge a line with it. */
+	if (uid_valid(owner->uid))
+		snprintf(who, sizeof(who), "%*pEhp[%d] uid %u", (int)strlen(owner->name),
+			 owner->name, pid_nr(owner->pid), from_kuid(&init_user_ns, owner->uid));
+	else
+		snprintf(who, sizeof(who), "[%s]", owner->name);
+
+	log_address(&local, &record->local);
+	log_address(&peer, &record->peer);
+	pr_info("rdma_cm: rule %u %s %s local %pISpc peer %pISpc interface %s device %s owner %s\n",
+		record->rules.rules[POLICY_LOG], record->reason ? "deny" : "allow",
+		incoming ? "in" : "out", &local, &peer, *record->ifname ? record->ifname : "-",
+		record->device, who);
+}
+
+/**
+ * cma_log_connection() - write the record that a rule with "log" asks for
+ * @net: the namespace. Only the initial one may write to the kernel's log
+ * @cause: the connection, with its owner and its rules; it has a reason only if it was refused
+ */
+void cma_log_connection(struct net *net, const struct cma_cause *cause)
+{
+	const struct cma_observer *watching = cma_observer_of(net);
+	struct cma_failure record;
+
+	cma_failure_init(&record, net, cause);
+	cma_owner_info_init(&record.owner, cause->owner);
+	if (net_eq(net, &init_net))
+		log_to_kernel(&record, cause->incoming);
+	if (watching)
+		watching->log(net, &record, cause->incoming);
+	put_pid(record.owner.pid);
 }
 
 static void record_publish(struct net *net, const struct cma_failure *failure)
@@ -172,6 +227,7 @@ static void record_on_id(struct cma_id *id, struct net *also, struct cma_cause *
 	cause->local = cause->local ?: cma_src(ep);
 	if (!cause->peer && cma_has_peer(ep))
 		cause->peer = cma_dst(ep);
+	cause->rules = id->ruling ? &id->ruling->outcome : NULL;
 	cause->ps = ep->id.ps;
 	cause->ifindex = cause->ifindex ?: cma_link(ep)->bound_dev_if ?: ep->options.ifindex;
 	cause->incoming = id->passive;

@@ -78,6 +78,7 @@ static void id_free(struct kref *ref)
 		kfree(route->path_rec);
 	kfree(route->path_rec_inbound);
 	kfree(route->path_rec_outbound);
+	kfree(id->ruling);
 	kfree(rdma_service_recs(route));
 	if (id->owner.task)
 		put_task_struct(id->owner.task);

@@ -34,6 +34,7 @@
 #include <linux/workqueue.h>
 
 #include <hawser/addr.h>
+#include <hawser/policy.h>
 
 #include "../tables/tables.h"
 
@@ -81,6 +82,20 @@ struct cma_registry_entry {
 	u64 cookie;		/* names the id, and is never used twice; 0 marks a walk's place */
 };
 
+/**
+ * struct cma_ruling - what the rules have done to an id; it lasts until the id is freed
+ * @outcome: the verdict, and those settings that are in force on the id
+ * @slot: while the connection counts against a limit
+ * @port: while its source port is to be remembered when it ends
+ * @port_inherited: that port was an earlier connection's
+ */
+struct cma_ruling {
+	struct policy_outcome outcome;
+	struct policy_slot *slot;
+	struct policy_port *port;
+	bool port_inherited;
+};
+
 /* The work item that delivers pending events is ep.id.net_work. */
 struct cma_id {
 	struct cma_endpoint ep;
@@ -122,6 +137,7 @@ struct cma_id {
 	struct cma_dial *dial;		/* cleared under both mutexes, or when dying */
 	struct addr_query *addr_query;
 	struct addr_watch next_hop;
+	struct cma_ruling *ruling;	/* NULL unless a rule has acted on the id */
 	struct cma_device *dev;
 	struct cma_port *port;
 	struct rb_root mcasts;
@@ -144,6 +160,12 @@ static inline struct net *cma_id_net(const struct cma_id *id)
 static inline bool cma_has_peer(struct cma_endpoint *ep)
 {
 	return !saddr_is_zero(cma_dst(ep)) || saddr_port(cma_dst(ep));
+}
+
+/* Whether a rule, and not the consumer, has given the id this setting. */
+static inline bool cma_is_ruled(const struct cma_id *id, enum hawser_setting setting)
+{
+	return setting && id->ruling && READ_ONCE(id->ruling->outcome.rules[setting]);
 }
 
 /* id.c */

@@ -186,7 +186,7 @@ static int listen_prepare(struct cma_id *id, int backlog)
 	if (err)
 		return err;
 
-	err = listen_create_member(id, backlog, &cause);
+	err = cma_rules_listen(id) ?: listen_create_member(id, backlog, &cause);
 	if (err) {
 		cma_fail_call(id, "rdma_listen", err, &cause);
 		if (id->state == CMA_IDLE)

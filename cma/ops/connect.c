@@ -59,6 +59,10 @@ static int connect_start(struct cma_id *id, const struct rdma_conn_param *given,
 	if (!given)
 		return cma_bad_argument(id, -EINVAL, "rdma_connect");
 
+	err = cma_rules_admit(id);
+	if (err)
+		return err;
+
 	param = connect_param(id, given);
 	cma_options_fix_timeouts(id);
 	WRITE_ONCE(id->ep.restrack.qpn, param.qp_num);
@@ -72,6 +76,7 @@ static int connect_start(struct cma_id *id, const struct rdma_conn_param *given,
 	if (cma_connect_time_left(&id->ep))
 		connect_send_failed(id, "rdma_connect", err, HAWSER_OPT_MAX_CONNECT_DATA,
 				    param.private_data_len, &cause);
+	cma_rules_uncount(id);
 	cma_id_move(id, CMA_ROUTE_KNOWN);
 	return err;
 }
@@ -200,6 +205,14 @@ int rdma_reject(struct rdma_cm_id *cm_id, const void *private_data,
 }
 EXPORT_SYMBOL(rdma_reject);
 
+/* The consumer may reconnect at once, long before a silent peer lets the state move on. */
+static void connect_mark_ended(struct cma_id *id)
+{
+	WRITE_ONCE(id->connection_ended, true);
+	if (id->ruling)
+		cma_rules_end(id);
+}
+
 /* Returns -EINPROGRESS if the transport's finish_disconnect must follow. */
 static int disconnect_start(struct cma_id *id)
 {
@@ -220,7 +233,7 @@ static int disconnect_start(struct cma_id *id)
 		return cma_fail_call(id, "rdma_disconnect", err, &cause);
 
 	if (id->state == CMA_CONNECTED)
-		WRITE_ONCE(id->connection_ended, true);
+		connect_mark_ended(id);
 	return err;
 }
 
@@ -262,7 +275,7 @@ bool cma_connect_kill(struct cma_id *id, const struct cma_owner *killer)
 	    id->ep.id.qp_type == IB_QPT_UD || id->ep.transport->kill(&id->ep))
 		return false;
 
-	WRITE_ONCE(id->connection_ended, true);
+	connect_mark_ended(id);
 	cma_owner_info_init(&cause->holder, killer);
 	cma_fail(id, cause);
 	cma_post_end(&id->ep, RDMA_CM_EVENT_DISCONNECTED, 0);

@@ -70,5 +70,19 @@ int cma_option_read(struct cma_id *id, enum hawser_option option, u32 *value);
 void cma_options_fix_timeouts(struct cma_id *id);
 void cma_options_inherit(struct cma_id *id, const struct cma_id *listener,
 			 const struct cma_request *request);
+bool cma_option_from_rule(struct cma_id *id, enum hawser_setting setting, u32 value, bool forced);
+unsigned long cma_options_ruled_patience_ms(struct cma_id *id,
+					    const struct policy_outcome *outcome);
+
+/* rules.c */
+int cma_rules_before_resolve(struct cma_id *id, const union saddr *dst, unsigned long *timeout_ms);
+int cma_rules_after_resolve(struct cma_id *id);
+int cma_rules_screen(struct cma_listener *listener, struct cma_request *request);
+int cma_rules_admit(struct cma_id *id);
+int cma_rules_listen(struct cma_id *id);
+void cma_rules_uncount(struct cma_id *id);
+void cma_rules_end(struct cma_id *id);
+void cma_rules_foresee(struct cma_source *source, const struct cma_owner *owner,
+		       struct policy_outcome *outcome);
 
 #endif /* CMA_OPS_H */

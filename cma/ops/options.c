@@ -97,6 +97,29 @@ static const struct option_spec {
 
 static_assert(ARRAY_SIZE(specs) <= BITS_PER_BYTE * sizeof_field(struct cma_options, given));
 
+/* The option behind each setting of a rule. A setting that has none is applied where it is used. */
+static const enum hawser_option setting_options[HAWSER_NR_SETTINGS] = {
+	[HAWSER_SETTING_TOS] = HAWSER_OPT_TOS,
+	[HAWSER_SETTING_SERVICE_LEVEL] = HAWSER_OPT_SERVICE_LEVEL,
+	[HAWSER_SETTING_WIRE_PORTS] = HAWSER_OPT_WIRE_PORT,
+	[HAWSER_SETTING_RESPONSE_TIMEOUT_MS] = HAWSER_OPT_RESPONSE_TIMEOUT_MS,
+	[HAWSER_SETTING_RETRIES] = HAWSER_OPT_RETRIES,
+	[HAWSER_SETTING_PACKET_LIFETIME] = HAWSER_OPT_PACKET_LIFETIME,
+	[HAWSER_SETTING_ACK_TIMEOUT] = HAWSER_OPT_ACK_TIMEOUT,
+	[HAWSER_SETTING_RNR_TIMER_US] = HAWSER_OPT_MIN_RNR_TIMER,
+	[HAWSER_SETTING_BACKLOG] = HAWSER_OPT_BACKLOG,
+};
+
+/* Returns HAWSER_SETTING_UNSPEC if no rule can set the option. */
+static enum hawser_setting option_setting(enum hawser_option option)
+{
+	enum hawser_setting setting = HAWSER_NR_SETTINGS - 1;
+
+	while (setting && setting_options[setting] != option)
+		setting--;
+	return setting;
+}
+
 static bool option_suits_qp(const struct cma_id *id, enum hawser_option option)
 {
 	enum ib_qp_type type = id->ep.id.qp_type;
@@ -182,6 +205,19 @@ static void option_store(struct cma_id *id, enum hawser_option option, u32 value
 	WRITE_ONCE(options->given, options->given | BIT(option));
 }
 
+/* Stores the consumer's own choice, which replaces a rule's unless that is forced. */
+static void option_store_own(struct cma_id *id, enum hawser_option option, u32 value)
+{
+	enum hawser_setting setting = option_setting(option);
+
+	if (cma_is_ruled(id, setting)) {
+		if (id->ruling->outcome.forced & BIT(setting))
+			return;
+		WRITE_ONCE(id->ruling->outcome.rules[setting], 0);
+	}
+	option_store(id, option, value);
+}
+
 /**
  * cma_options_fix_timeouts() - give an id its namespace's timeouts, unless it has its own
  * @id: locked, and about to connect. A later change of the sysctls does not touch it
@@ -208,7 +244,8 @@ void cma_options_inherit(struct cma_id *id, const struct cma_id *listener,
 {
 	const struct cma_options *from = &listener->ep.options;
 
-	if (cma_given(from, TOS))
+	/* A TOS that a rule gave the listener must not pass for the consumer's own choice. */
+	if (cma_given(from, TOS) && !cma_is_ruled(listener, HAWSER_SETTING_TOS))
 		option_store(id, HAWSER_OPT_TOS, READ_ONCE(from->tos));
 	if (from->ifindex)
 		option_store(id, HAWSER_OPT_INTERFACE, from->ifindex);
@@ -319,6 +356,10 @@ int cma_option_read(struct cma_id *id, enum hawser_option option, u32 *value)
 	if (!option_suits_qp(id, option))
 		return -EINVAL;
 
+	/* A server's path is the request's, but its QP has what a rule gave. */
+	if (id->passive && cma_is_ruled(id, option_setting(option)))
+		return option_read_stored(id, option, value);
+
 	err = ep->transport ? ep->transport->read_option(ep, option, value) : -ENODATA;
 	return err == -ENODATA ? option_read_stored(id, option, value) : err;
 }
@@ -346,6 +387,73 @@ static bool option_supported(struct cma_id *id, enum hawser_option option)
 	return cma_option_read(id, option, &unused) != -EOPNOTSUPP;
 }
 
+/* The code of the shortest RNR timer that is at least this long. Code 0 is the longest of all. */
+static u32 option_rnr_code(u32 microseconds)
+{
+	static const u32 times_us[] = HAWSER_RNR_TIMES_US;
+
+	for (u32 code = 1; code < ARRAY_SIZE(times_us); code++)
+		if (times_us[code] >= microseconds)
+			return code;
+	return 0;
+}
+
+/**
+ * cma_option_from_rule() - give an id a setting of a rule
+ * @id: locked, and has no path yet unless it is a request's
+ * @setting: which
+ * @value: within the setting's range
+ * @forced: it overrides the consumer's own choice
+ *
+ * Return: false if the consumer's choice stands, or if the id has no use for the setting.
+ */
+bool cma_option_from_rule(struct cma_id *id, enum hawser_setting setting, u32 value, bool forced)
+{
+	enum hawser_option option = setting_options[setting];
+
+	if (setting == HAWSER_SETTING_MTU)
+		return id->ep.transport->tune_path;
+	if (!option)
+		return true;
+	if (id->ep.options.given & BIT(option) && !forced && !cma_is_ruled(id, setting))
+		return false;
+	if (!option_suits_qp(id, option) || !option_supported(id, option))
+		return false;
+
+	if (setting == HAWSER_SETTING_WIRE_PORTS)
+		value = HAWSER_WIRE_PORT_FIRST(value);
+	else if (setting == HAWSER_SETTING_RNR_TIMER_US)
+		value = option_rnr_code(value);
+	option_store(id, option, value);
+	return true;
+}
+
+static bool option_yields(struct cma_id *id, const struct policy_outcome *outcome,
+			  enum hawser_setting setting)
+{
+	return outcome->rules[setting] && (outcome->forced & BIT(setting) ||
+					   !(id->ep.options.given & BIT(setting_options[setting])));
+}
+
+/**
+ * cma_options_ruled_patience_ms() - how long all the tries of a request would take by the rules
+ * @id: locked
+ * @outcome: what the rules would give it
+ *
+ * Return: ULONG_MAX unless the response timeout would be a rule's.
+ */
+unsigned long cma_options_ruled_patience_ms(struct cma_id *id, const struct policy_outcome *outcome)
+{
+	u32 timeout_ms = outcome->values[HAWSER_SETTING_RESPONSE_TIMEOUT_MS];
+	u32 retries = outcome->values[HAWSER_SETTING_RETRIES];
+
+	if (!option_yields(id, outcome, HAWSER_SETTING_RESPONSE_TIMEOUT_MS))
+		return ULONG_MAX;
+	if (!option_yields(id, outcome, HAWSER_SETTING_RETRIES))
+		option_read_stored(id, HAWSER_OPT_RETRIES, &retries);
+	return roundup_pow_of_two(timeout_ms) * (retries + 1);
+}
+
 int hawser_set_option(struct rdma_cm_id *cm_id, enum hawser_option option, u32 value)
 {
 	struct cma_id *id = cma_id_of(cm_id);
@@ -369,7 +477,7 @@ int hawser_set_option(struct rdma_cm_id *cm_id, enum hawser_option option, u32 v
 	    cma_check_interface(cma_id_net(id), value, -ENODEV, &cause))
 		return cma_fail(id, &cause);
 
-	option_store(id, option, value);
+	option_store_own(id, option, value);
 	if (specs[option].of_path && id->state == CMA_ROUTE_KNOWN)
 		id->ep.transport->tune_path(&id->ep);
 	return 0;
@@ -386,7 +494,7 @@ static int option_set_anytime(struct rdma_cm_id *cm_id, enum hawser_option optio
 	if (!option_value_ok(id, option, value))
 		return cma_bad_argument(id, -EINVAL, call);
 
-	option_store(id, option, value);
+	option_store_own(id, option, value);
 	return 0;
 }
 

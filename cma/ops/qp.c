@@ -4,6 +4,15 @@
 
 #include "ops.h"
 
+/* A server sends as the request's path says, unless a rule gives it a class of its own. */
+static void qp_apply_server_rules(struct cma_id *id, struct rdma_ah_attr *path)
+{
+	if (cma_is_ruled(id, HAWSER_SETTING_TOS))
+		rdma_ah_retrieve_grh(path)->traffic_class = id->ep.options.tos;
+	if (cma_is_ruled(id, HAWSER_SETTING_SERVICE_LEVEL))
+		rdma_ah_set_sl(path, id->ep.options.service_level);
+}
+
 static int qp_read_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, int *mask)
 {
 	const struct cma_options *options = &ep->options;
@@ -21,6 +30,8 @@ static int qp_read_attr(struct cma_endpoint *ep, struct ib_qp_attr *attr, int *m
 		attr->timeout = options->ack_timeout;
 	if ((*mask & IB_QP_MIN_RNR_TIMER) && cma_given(options, MIN_RNR_TIMER))
 		attr->min_rnr_timer = options->min_rnr_timer;
+	if ((*mask & IB_QP_AV) && cma_id_of_endpoint(ep)->passive)
+		qp_apply_server_rules(cma_id_of_endpoint(ep), &attr->ah_attr);
 	return 0;
 }
 

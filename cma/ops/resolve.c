@@ -132,7 +132,9 @@ int cma_resolve_addr(struct cma_id *id, const struct sockaddr *src_addr,
 		return cma_bad_argument(id, -EINVAL, call);
 	}
 
-	err = resolve_source(id, &dst, timeout_ms, call);
+	err = cma_rules_before_resolve(id, &dst, &timeout_ms);
+	if (!err)
+		err = resolve_source(id, &dst, timeout_ms, call);
 	if (err) {
 		if (id->state == CMA_IDLE)
 			cma_unbind(id);
@@ -194,6 +196,8 @@ static noinline int resolve_finish(struct cma_id *id)
 bool cma_addr_build_event(struct cma_id *id, struct rdma_cm_event *event)
 {
 	event->status = id->addr_query ? resolve_finish(id) : id->addr_status;
+	if (!event->status)
+		event->status = cma_rules_after_resolve(id);
 	event->event = event->status ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED;
 	cma_id_move(id, event->status ? CMA_BOUND : CMA_ADDR_KNOWN);
 	return true;
@@ -267,6 +271,8 @@ bool cma_service_build_event(struct cma_id *id, struct rdma_cm_event *event)
 	event->status = service_commit(id);
 	if (event->status)
 		cma_fail_errno(id, "rdma_resolve_ib_service", event->status);
+	else
+		event->status = cma_rules_after_resolve(id);
 
 	event->event = event->status ? RDMA_CM_EVENT_ADDRINFO_ERROR :
 				       RDMA_CM_EVENT_ADDRINFO_RESOLVED;

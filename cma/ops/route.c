@@ -51,8 +51,20 @@ bool cma_failover_build_event(struct cma_id *id, struct rdma_cm_event *event)
 	return bond && memcmp(link->src_dev_addr, bond->dev_addr, bond->addr_len);
 }
 
+/* A rule can lower the MTU, but not raise it above what the path carries. */
+static void route_limit_mtu(struct cma_id *id)
+{
+	enum ib_mtu most = ib_mtu_int_to_enum(id->ruling->outcome.values[HAWSER_SETTING_MTU]);
+	struct sa_path_rec *path = id->ep.id.route.path_rec;
+
+	if (path && path->mtu > most)
+		path->mtu = most;
+}
+
 static void route_known(struct cma_id *id)
 {
+	if (cma_is_ruled(id, HAWSER_SETTING_MTU))
+		route_limit_mtu(id);
 	if (id->ep.transport->tune_path)
 		id->ep.transport->tune_path(&id->ep);
 	cma_id_move(id, CMA_ROUTE_KNOWN);

@@ -28,6 +28,8 @@ void cma_id_move(struct cma_id *id, enum cma_state state)
 		cma_member_leave(id->member);
 	if (state > CMA_CONNECTED && id->ep.lower)
 		WRITE_ONCE(id->connection_ended, true);
+	if (state > CMA_CONNECTED && id->ruling)
+		cma_rules_end(id);
 
 	WRITE_ONCE(id->state, state);
 	WRITE_ONCE(id->ep.restrack.state, cma_state_for_restrack(state));

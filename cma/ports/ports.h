@@ -95,6 +95,7 @@ void cma_backlog_settle(struct cma_id *id, bool read, bool answered);
 int cma_port_tables_init(void);
 void cma_port_tables_exit(void);
 int cma_port_take(struct cma_id *id, const struct cma_port_space *space, struct cma_cause *cause);
+bool cma_port_exchange(struct cma_id *id, u16 number);
 void cma_port_refresh(struct cma_id *id);
 int cma_port_listen(struct cma_id *id, struct cma_cause *cause);
 void cma_port_unlisten(struct cma_id *id);

@@ -490,6 +490,47 @@ int cma_port_take(struct cma_id *id, const struct cma_port_space *space, struct 
 	return 0;
 }
 
+/**
+ * cma_port_exchange() - move an id from its ephemeral port to that of an ended connection
+ * @id: locked; does not listen
+ * @number: the port, which may still be held by that connection's id
+ *
+ * Return: whether the id now has that port. If not, it has kept its own.
+ */
+bool cma_port_exchange(struct cma_id *id, u16 number)
+{
+	struct cma_port *own = id->port;
+	struct cma_cause cause = {};
+	int err;
+
+	lockdep_assert_held(&id->state_mutex);
+	if (own->key.number == number)
+		return true;
+
+	/* The id still counts as a holder of its own port, so that it can always go back. */
+	scoped_guard(spinlock, &own->lock)
+		class_leave(own, id);
+
+	id->ep.options.source_port = number;
+	while ((err = port_try_number(own->key.table, id, number, &cause)) == -EAGAIN ||
+	       err == -EBUSY)
+		cond_resched();
+	id->ep.options.source_port = 0;
+	put_pid(cause.holder.pid);
+	if (!err)
+		saddr_set_port(cma_src(&id->ep), number);
+
+	guard(rcu)();
+	guard(spinlock)(&own->lock);
+	if (err) {
+		id->port = own;
+		class_join(own, id);
+	} else if (!--own->nr_holders) {
+		port_destroy(own);
+	}
+	return !err;
+}
+
 static void port_renew_claim(struct cma_id *id, bool even_if_listening)
 {
 	struct cma_port *port = id->port;

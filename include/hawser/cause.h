@@ -9,6 +9,8 @@
 
 #include <hawser/sockaddr.h>
 
+struct policy_outcome;
+
 /* Whom an id belongs to: a kernel module, with no valid @uid, or else a task. */
 struct cma_owner {
 	const char *module;
@@ -41,6 +43,7 @@ struct cma_owner_info {
  * @owner: to whom it happened
  * @local: the local address concerned
  * @peer: the peer's address
+ * @rules: what the rules did to the connection
  * @ps: the port space
  * @ifindex: the interface concerned
  * @device: the name of the RDMA device concerned
@@ -67,6 +70,7 @@ struct cma_cause {
 	const struct cma_owner *owner;
 	const union saddr *local;
 	const union saddr *peer;
+	const struct policy_outcome *rules;
 	u32 ps;
 	int ifindex;
 	const char *device;

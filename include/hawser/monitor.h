@@ -9,6 +9,7 @@
 #include <rdma/rdma_cm.h>
 
 #include <hawser/cause.h>
+#include <hawser/policy.h>
 
 /* The value of a number in struct cma_id_info that the id does not have. */
 #define CMA_INFO_ABSENT (-1)
@@ -33,6 +34,7 @@ struct cma_id_info {
 	s64 wire_port;
 	s64 backlog;
 	s64 pending;
+	struct policy_outcome rules;	/* the verdict, and the settings that the id took */
 };
 
 /*
@@ -59,6 +61,7 @@ struct cma_failure {
 	char ifname[IFNAMSIZ];
 	char other_ifname[IFNAMSIZ];
 	char device[IB_DEVICE_NAME_MAX];
+	struct policy_outcome rules;
 
 	/* These describe the latest of the repeats. */
 	union saddr local;
@@ -76,14 +79,17 @@ struct cma_failure {
  *	every event, so it must be cheap
  * @event: an event is about to reach the handler of the id that @info describes
  * @failure: a failure has been recorded
+ * @log: a rule logs a connection, which is described as a failure is. It was
+ *	refused if it has a reason
  *
- * All three run in the thread that sets up the connection, and must not wait.
+ * All of them run in the thread that sets up the connection, and must not wait.
  */
 struct cma_observer {
 	bool (*is_watching)(struct net *net);
 	void (*event)(struct net *net, const struct cma_id_info *info,
 		      const struct rdma_cm_event *event);
 	void (*failure)(struct net *net, const struct cma_failure *failure);
+	void (*log)(struct net *net, const struct cma_failure *connection, bool incoming);
 };
 
 void cma_observer_set(const struct cma_observer *observer);
@@ -95,6 +101,7 @@ int cma_inspect_ids(struct cma_walk *walk, struct net *net,
 		    int (*visit)(const struct cma_id_info *info, void *context), void *context);
 void cma_inspect_stop(struct cma_walk *walk);
 size_t cma_kill_ids(struct net *net, u64 *wanted, size_t count, u64 *killed);
+void cma_rules_recount(struct net *net);
 
 int cma_journal_read(struct net *net, u64 *position,
 		     int (*visit)(const struct cma_failure *failure, void *context),
@@ -104,7 +111,7 @@ u64 cma_journal_count(struct net *net, enum hawser_reason reason);
 /**
  * struct cma_route_info - what a bind or a resolution would find
  * @found: the addresses, interface and device, as far as they were found; its
- *	@other is the gateway. It has a reason only if a step failed
+ *	@other is the gateway. It has a reason only if a step failed or a rule denies
  * @transport: its name, or NULL without a device
  * @has_gid: whether the next three are set
  * @gid: the source GID
@@ -121,7 +128,8 @@ struct cma_route_info {
 };
 
 void cma_inspect_route(struct net *net, const union saddr *src, const union saddr *dst,
-		       int bound_dev_if, struct cma_route_info *info);
+		       int bound_dev_if, const struct cma_owner *owner,
+		       struct cma_route_info *info);
 
 /* The histogram of a step's time. The first bucket ends at 4 us, each later at four times that. */
 #define CMA_NR_BUCKETS 14

@@ -10,7 +10,7 @@
 #define HAWSER_GENL_NAME	"hawser"
 #define HAWSER_GENL_VERSION	1
 
-/* Carries HAWSER_CMD_EVENT and HAWSER_CMD_FAILURE. Joining it needs admin. */
+/* Carries HAWSER_CMD_EVENT, HAWSER_CMD_FAILURE and HAWSER_CMD_LOG. Joining it needs admin. */
 #define HAWSER_GENL_MONITOR	"monitor"
 
 #define HAWSER_KILL_MAX		4096
@@ -21,7 +21,8 @@ enum hawser_command {
 	/*
 	 * Dump; one message an id: COOKIE, STATE, AGE_MS, LOCAL, PEER, PORT_SPACE,
 	 * QP_TYPE, QPN, IFNAME, DEVICE, DEVICE_PORT, TRANSPORT, OWNER, TOS,
-	 * WIRE_PORT, REASON, and for a listener BACKLOG and PENDING.
+	 * WIRE_PORT, REASON, and for a listener BACKLOG and PENDING. RULE, VERDICT
+	 * and each GIVEN say what the rules did, here and in the next two commands.
 	 */
 	HAWSER_CMD_ID,
 
@@ -39,6 +40,8 @@ enum hawser_command {
 	 * The reply has LOCAL, PEER, IFNAME, OTHER_ADDR (the gateway), DEVICE,
 	 * DEVICE_PORT, TRANSPORT, GID, GID_INDEX and ROCE_VERSION as far as it
 	 * got; if a step failed, also REASON, STATUS and that reason's facts.
+	 * The rules are asked about PEER's port, and about the sender unless MODULE,
+	 * COMM or UID names another owner.
 	 */
 	HAWSER_CMD_ROUTE,
 
@@ -53,6 +56,39 @@ enum hawser_command {
 
 	/* Notification only: what HAWSER_CMD_ID has, with EVENT and STATUS. */
 	HAWSER_CMD_EVENT,
+
+	/*
+	 * Admin. Dump of the rules in order, all from one version of the table.
+	 * Each has RULE, RULE_SPEC, HITS, and for a limit CONNECTIONS and REFUSED.
+	 */
+	HAWSER_CMD_RULE,
+
+	/*
+	 * Admin. Takes RULE_SPEC, and RULE unless the rule is to come last. It gives
+	 * EEXIST if that preference is taken, and ENOSPC if the table is full.
+	 */
+	HAWSER_CMD_RULE_ADD,
+
+	/* Admin. Deletes the first rule that has RULE, RULE_SPEC or both; or gives ENOENT. */
+	HAWSER_CMD_RULE_DELETE,
+
+	/*
+	 * Admin. These three replace the whole table in one step. BEGIN opens an empty
+	 * draft, or gives EBUSY while another socket has one. STAGE takes RULE and
+	 * RULE_SPEC, in rising order of preference. COMMIT puts the draft in force.
+	 * A rule that cannot be staged discards the draft, and so does closing the
+	 * socket; STAGE and COMMIT then give ESTALE.
+	 */
+	HAWSER_CMD_RULE_BEGIN,
+	HAWSER_CMD_RULE_STAGE,
+	HAWSER_CMD_RULE_COMMIT,
+
+	/*
+	 * Notification only, for each connection that a rule logs: RULE, VERDICT,
+	 * DIRECTION, TIME_MS, LOCAL, PEER, IFNAME, DEVICE, DEVICE_PORT and OWNER.
+	 * VERDICT is either allow or deny.
+	 */
+	HAWSER_CMD_LOG,
 };
 
 enum hawser_attr {
@@ -103,6 +139,17 @@ enum hawser_attr {
 	HAWSER_A_SUM_NS,		/* u64 */
 	HAWSER_A_BUCKET,		/* nest: its own COUNT; BOUND_NS, but for the last */
 	HAWSER_A_BOUND_NS,		/* u64: the longest time in the bucket */
+	HAWSER_A_RULE,			/* u32: a rule's preference, which names it; never 0 */
+	HAWSER_A_RULE_SPEC,		/* nest: see <rdma/hawser_rule.h> */
+	HAWSER_A_HITS,			/* u64: connections that the rule has acted on */
+	HAWSER_A_CONNECTIONS,		/* u32: those that count against its limit now */
+	HAWSER_A_REFUSED,		/* u64: those that its limit has refused */
+	HAWSER_A_VERDICT,		/* u32: enum hawser_verdict */
+	HAWSER_A_DIRECTION,		/* u32: enum hawser_direction */
+	HAWSER_A_GIVEN,			/* nest: SETTING, VALUE, RULE and perhaps FORCE */
+	HAWSER_A_SETTING,		/* u32: enum hawser_setting */
+	HAWSER_A_FORCE,			/* flag */
+	HAWSER_A_TIME_MS,		/* u64: since 1970, in UTC */
 
 	__HAWSER_A_COUNT,
 	HAWSER_A_MAX = __HAWSER_A_COUNT - 1

@@ -69,7 +69,11 @@
 	R(PORT_NOT_SENDING, "port-not-sending")					\
 	/* Refusing a request */						\
 	R(WRONG_PARTITION, "wrong-partition")	/* VALUE: named, LIMIT: sent */	\
-	R(CGROUP_FULL, "cgroup-full")
+	R(CGROUP_FULL, "cgroup-full")						\
+	/* Rules */								\
+	R(RULE_DENIED, "rule-denied")		/* RULE */			\
+	R(RULE_LIMIT, "rule-limit")		/* RULE, LIMIT */		\
+	R(RULES_AWAITED, "rules-awaited")
 
 #define HAWSER_REASON_ENUMERATOR(id, name) HAWSER_REASON_##id,
 
