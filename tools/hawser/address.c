@@ -41,7 +41,8 @@ static bool host_parse(const char *host, union address *address)
 	return address->sa.sa_family;
 }
 
-static struct in6_addr host_as_ipv6(const union address *address)
+/* IPv4 is mapped. */
+struct in6_addr address_as_ipv6(const union address *address)
 {
 	struct in6_addr mapped = { .s6_addr[10] = 0xff, .s6_addr[11] = 0xff };
 
@@ -155,7 +156,7 @@ bool address_matches(const struct pattern *pattern, const char *host, uint64_t p
 	copy = allocated(strdup(host));
 	scope = cut(copy, '%');
 	matches = host_parse(copy, &address) &&
-		  prefix_equal(host_as_ipv6(&address), host_as_ipv6(wanted), pattern->bits);
+		  prefix_equal(address_as_ipv6(&address), address_as_ipv6(wanted), pattern->bits);
 	if (matches && wanted->sa.sa_family == AF_INET6 && wanted->in6.sin6_scope_id) {
 		char *name = host_format(AF_INET6, &in6addr_any, wanted->in6.sin6_scope_id);
 

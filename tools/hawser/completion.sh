@@ -11,17 +11,39 @@ _hawser_entries() {
 	done
 }
 
+# _hawser_rule_choices PREVIOUS_WORD
+_hawser_rule_choices() {
+	local settings='dscp tos service-level mtu source-port wire-ports response-timeout retries
+		packet-lifetime ack-timeout rnr-timer backlog'
+	case $1 in
+	rule) echo list add delete flush save load help ;;
+	add | delete) echo pref in out ;;
+	load) compopt -o default 2>/dev/null ;;
+	device) _hawser_entries /sys/class/infiniband ;;
+	interface) _hawser_entries /sys/class/net ;;
+	owner) _hawser_entries /sys/module/rdma_cm/holders ;;
+	source-port) echo stable ;;
+	mtu) echo 256 512 1024 2048 4096 ;;
+	set) echo "$settings" ;;
+	list | flush | save | pref | from | to | port | uid | cgroup | limit) ;;
+	dscp | tos | service-level | wire-ports | retries | backlog | *-time* | *-lifetime) ;;
+	*) echo "in out from to port interface device uid cgroup owner allow deny limit per-peer
+		log set force $settings" ;;
+	esac
+}
+
 # _hawser_choices COMMAND PREVIOUS_WORD
 _hawser_choices() {
-	local filters='id state reason local peer port device interface owner uid'
+	local filters='id state reason local peer port device interface owner uid rule'
 	case $1:$2 in
 	*:-n | *:-netns | *:--netns) _hawser_entries /run/netns ;;
-	:*) echo list why route addresses watch stats kill help ;;
+	:*) echo list why route addresses watch stats kill rule help ;;
+	rule:*) _hawser_rule_choices "$2" ;;
 	*:state | *:reason) hawser stats all 2>/dev/null | sed -n "s/^$2 \([^ ]*\).*/\1/p" ;;
 	*:device) _hawser_entries /sys/class/infiniband ;;
 	*:interface) _hawser_entries /sys/class/net ;;
-	*:id | *:local | *:peer | *:port | *:owner | *:uid | *:pid | *:since | *:from | *:route) ;;
-	route:*) echo from interface ;;
+	*:id | *:local | *:peer | *:port | *:owner | *:uid | *:pid | *:since | *:from | *:route | *:rule) ;;
+	route:*) echo from interface port owner uid ;;
 	addresses:addresses) echo all ;;
 	stats:stats) echo all prometheus ;;
 	watch:*) echo "$filters" ;;

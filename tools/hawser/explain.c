@@ -217,6 +217,18 @@ static const struct {
 		"A request from {peer} was turned away, because the listener's memory cgroup is nearly full.",
 		"raise memory.max or memory.high of the listener's cgroup, or have the program use less.",
 	},
+	[HAWSER_REASON_RULE_DENIED] = {
+		"Rule {rule} denies the connection< with {peer:host}>.",
+		"see \"hawser rule list\"; to let it through, add an allow rule with a lower pref.",
+	},
+	[HAWSER_REASON_RULE_LIMIT] = {
+		"Rule {rule} has reached its limit< of {limit}>, and refused the connection< with {peer:host}>.",
+		"see who holds the others in \"hawser list rule {rule}\", or raise the limit.",
+	},
+	[HAWSER_REASON_RULES_AWAITED] = {
+		"A request< from {peer:host}> was refused, because the rules have not been loaded yet.",
+		"run \"hawser rule load /etc/hawser/rules\", which names a line at fault; \"hawser rule flush\" does without rules.",
+	},
 };
 
 static void explain_part(json_object *failure, const char *key, const char *template)

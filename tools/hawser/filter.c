@@ -145,6 +145,17 @@ static bool match_owner_number(const struct filter *filter, const json_object *r
 	return match_number(filter, record_get(record, "owner"));
 }
 
+/* The rule has decided, or has given a setting. */
+static bool match_rule(const struct filter *filter, const json_object *record)
+{
+	json_object *given;
+
+	record_for_each(given, record_get(record, "settings"))
+		if (match_number(filter, given))
+			return true;
+	return match_number(filter, record);
+}
+
 static bool match_since(const struct filter *filter, const json_object *record)
 {
 	return record_number(record, "age_ms") <= filter->number;
@@ -165,6 +176,7 @@ static const struct keyword keywords[] = {
 	{ "owner", FILTER_ANY, NULL, NULL, match_owner },
 	{ "uid", FILTER_ANY, "uid", parse_number, match_owner_number },
 	{ "pid", FILTER_IDS | FILTER_FAILURES, "pid", parse_number, match_owner_number },
+	{ "rule", FILTER_ANY, "rule", parse_number, match_rule },
 	{ "since", FILTER_IDS | FILTER_FAILURES, NULL, parse_time, match_since },
 };
 

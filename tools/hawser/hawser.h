@@ -44,14 +44,20 @@ int cmd_addresses(char **words);
 int cmd_kill(char **words);
 int cmd_list(char **words);
 int cmd_route(char **words);
+int cmd_rule(char **words);
 int cmd_stats(char **words);
 int cmd_watch(char **words);
 int cmd_why(char **words);
 
 /* word.c */
+extern const char *word_place;
+
 char *word_trim(char *word);
 bool word_is(const char *word, const char *name);
 char *word_escape(const char *word, bool keep_spaces);
+char *word_unescape(const char *word);
+void word_set_place(const char *file, size_t line);
+noreturn void word_fail(const char *cause);
 noreturn void word_refuse(const char *word, const char *cause);
 char *word_value(char **words);
 uint64_t word_number(const char *word, uint64_t max, const char *cause);
@@ -71,6 +77,7 @@ struct pattern {
 	int port;		/* -1 for any */
 };
 
+struct in6_addr address_as_ipv6(const union address *address);
 void address_parse_pattern(const char *word, struct pattern *pattern);
 void address_parse(const char *word, union address *address);
 void address_put(struct nlmsghdr *request, uint16_t type, const union address *address);
@@ -80,6 +87,9 @@ char *address_format(const void *sockaddr, size_t len, unsigned int *port);
 /* netlink.c */
 typedef void netlink_reader(const struct nlmsghdr *message, void *context);
 
+/* What the kernel said of the last request that it refused, or "". */
+extern char netlink_complaint[256];
+
 struct mnl_socket *netlink_open(int bus);
 int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_reader *reader,
 		 void *context);
@@ -88,6 +98,8 @@ int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_re
 typedef void record_reader(json_object *record, void *context);
 
 struct nlmsghdr *kernel_request(enum hawser_command command);
+void kernel_check(int status);
+int kernel_try(struct nlmsghdr *request, netlink_reader *reader, void *context);
 json_object *kernel_ask(struct nlmsghdr *request);
 void kernel_dump(enum hawser_command command, record_reader *reader, void *context);
 noreturn void kernel_monitor(record_reader *reader, void *context);
@@ -133,17 +145,20 @@ void output_record(json_object *record, const char *template);
 void output_item(json_object *record, const char *template);
 size_t output_end(void);
 
+#define RULES_TEMPLATE "< rule {rule} {verdict}>< set {given}>"
+
 #define ID_TEMPLATE \
 	"id {id} state {state}< age {age_ms}>< local {local}>< peer {peer}>" \
 	"< port-space {port_space}>< qp-type {qp_type}>< qpn {qpn}>< interface {interface}>" \
 	"< device {device}></{device_port}>< owner {owner}>< uid {owner.uid}>" \
 	"< backlog {backlog}>< pending {pending}>< tos {tos}>< wire-port {wire_port}>" \
-	"< reason {reason}>\n"
+	RULES_TEMPLATE "< reason {reason}>\n"
 
 #define EXPLANATION_TEMPLATE "<    {message}\n><    Try: {advice}\n>"
 
 #define FAILURE_TEMPLATE \
 	"{reason}< ({error})>< owner {owner}>< local {local}>< peer {peer}>" \
-	"< interface {interface}>< device {device}></{device_port}>\n" EXPLANATION_TEMPLATE
+	"< interface {interface}>< device {device}></{device_port}>" RULES_TEMPLATE "\n" \
+	EXPLANATION_TEMPLATE
 
 #endif /* HAWSER_H */

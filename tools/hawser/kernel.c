@@ -59,7 +59,8 @@ static void read_family(const struct nlmsghdr *message, void *context)
 	}
 }
 
-static void kernel_check(int status)
+/* Ends the program unless @status is 0. */
+void kernel_check(int status)
 {
 	if (status == -EPERM)
 		errx(EXIT_SYSTEM, "this needs CAP_NET_ADMIN over the network namespace");
@@ -91,6 +92,12 @@ struct nlmsghdr *kernel_request(enum hawser_command command)
 {
 	kernel_open();
 	return request_start(family, command);
+}
+
+/* Returns 0 or a negative errno. @reader may be NULL if only an acknowledgment is due. */
+int kernel_try(struct nlmsghdr *request, netlink_reader *reader, void *context)
+{
+	return netlink_talk(genl, request, reader, context);
 }
 
 static void keep(const struct nlmsghdr *message, void *context)

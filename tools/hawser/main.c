@@ -14,15 +14,17 @@ static const char *const usage[] = {
 	"",
 	"  list [FILTER]              every id",
 	"  why [FILTER]               recent failures, and what to try",
-	"  route DST [from SRC] [interface NAME]",
+	"  route DST [from SRC] [interface NAME] [port N] [owner NAME] [uid N]",
 	"                             how RDMA would reach DST, or the step that fails",
 	"  addresses [all]            the local addresses that RDMA can use",
 	"  watch [FILTER]             events and failures as they happen",
 	"  stats [prometheus]         counters, and set-up latency by phase",
 	"  kill FILTER | all          disconnect connections",
+	"  rule [COMMAND]             allow, deny and tune connections; see \"rule help\"",
 	"",
 	"FILTER is any of: id N, state NAME, reason NAME, local ADDRESS, peer ADDRESS,",
-	"  port N, device NAME, interface NAME, owner NAME, pid N, uid N, since TIME",
+	"  port N, device NAME, interface NAME, owner NAME, pid N, uid N, rule N,",
+	"  since TIME",
 	"ADDRESS is HOST[/BITS][:PORT] or :PORT; put an IPv6 HOST in [] before a port.",
 	"",
 	"  -j, --json    -p, --pretty    -n, --netns NETNS    -V, --version    -h, --help",
@@ -52,6 +54,7 @@ static const struct {
 	{ "watch", cmd_watch },
 	{ "stats", cmd_stats },
 	{ "kill", cmd_kill },
+	{ "rule", cmd_rule },
 	{ "help", cmd_help },
 };
 
@@ -65,7 +68,7 @@ static int run_command(char **words)
 	for (size_t i = 0; i < ARRAY_SIZE(commands) && *words[0]; i++) {
 		if (strncasecmp(words[0], commands[i].name, strlen(words[0])))
 			continue;
-		if (words[1] && word_is(words[1], "help"))
+		if (words[1] && word_is(words[1], "help") && commands[i].run != cmd_rule)
 			return cmd_help(words);
 		return commands[i].run(words + 1);
 	}

@@ -8,7 +8,7 @@
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <rdma/rdma_user_cm.h>
 
-#include "hawser.h"
+#include "rule.h"
 
 #define PS_SDP 0x0001
 
@@ -208,6 +208,44 @@ static void parse_repeated(json_object *record, const char *key, const struct nl
 	record_append(record, key, attr_nest(attr));
 }
 
+static void parse_flag(json_object *record, const char *key, const struct nlattr *attr)
+{
+	record_set(record, key, json_object_new_boolean(true));
+}
+
+static void parse_verdict(json_object *record, const char *key, const struct nlattr *attr)
+{
+	record_set_name(record, key, rule_verdict_name(attr_number(attr)), attr_number(attr));
+}
+
+static void parse_direction(json_object *record, const char *key, const struct nlattr *attr)
+{
+	record_set(record, key, json_object_new_string(rule_direction_name(attr_number(attr))));
+}
+
+/* A setting that a rule gave. It is added to a list, and to the phrase "given" for people. */
+static void parse_given(json_object *record, const char *key, const struct nlattr *attr)
+{
+	json_object *given = attr_nest(attr);
+	const char *before = record_text(record, "given");
+	char *words, *value, *phrase;
+	size_t len;
+	FILE *out = allocated(open_memstream(&words, &len));
+
+	setting_print(out, record_number(given, "setting"), record_number(given, "value"));
+	if (fclose(out) ||
+	    asprintf(&phrase, "%s%s%s (rule %s%s)", before ?: "", before ? " " : "", words,
+		     record_text(given, "rule"), record_get(given, "force") ? ", forced" : "") < 0)
+		allocated(NULL);
+	record_set_and_free(record, "given", phrase);
+
+	value = strchr(words, ' ');
+	*value++ = '\0';
+	record_set(given, "value", json_object_new_string(value));
+	record_set_and_free(given, "setting", words);
+	record_append(record, key, given);
+}
+
 static const struct {
 	const char *key;
 	void (*parse)(json_object *record, const char *key, const struct nlattr *attr);
@@ -256,6 +294,16 @@ static const struct {
 	[HAWSER_A_SUM_NS] = { "sum_ns", parse_number },
 	[HAWSER_A_BUCKET] = { "buckets", parse_repeated },
 	[HAWSER_A_BOUND_NS] = { "bound_ns", parse_number },
+	[HAWSER_A_RULE] = { "rule", parse_number },
+	[HAWSER_A_HITS] = { "hits", parse_number },
+	[HAWSER_A_CONNECTIONS] = { "connections", parse_number },
+	[HAWSER_A_REFUSED] = { "refused", parse_number },
+	[HAWSER_A_VERDICT] = { "verdict", parse_verdict },
+	[HAWSER_A_DIRECTION] = { "direction", parse_direction },
+	[HAWSER_A_GIVEN] = { "settings", parse_given },
+	[HAWSER_A_SETTING] = { "setting", parse_number },
+	[HAWSER_A_FORCE] = { "force", parse_flag },
+	[HAWSER_A_TIME_MS] = { "time_ms", parse_number },
 };
 
 static void parse_attrs(json_object *record, const void *payload, size_t len)

@@ -3,19 +3,37 @@
 #include <linux/rtnetlink.h>
 #include <string.h>
 
-#include "hawser.h"
+#include "rule.h"
 
 #define PORT_TEMPLATE \
 	"< interface {interface}>< device {device}></{device_port}>< transport {transport}>" \
 	"< gid {gid}>< gid-index {gid_index}>< roce-version {roce_version}>" \
-	"< reason {reason}>< ({error})>\n" EXPLANATION_TEMPLATE
+	RULES_TEMPLATE "< reason {reason}>< ({error})>\n" EXPLANATION_TEMPLATE
+
+/* Whom the rules are asked about, if not this process. */
+struct route_owner {
+	const char *name;
+	int64_t uid;	/* or -1 */
+};
+
+/* A name with a user id is a program's, and otherwise a module's. */
+static void route_put_owner(struct nlmsghdr *request, const struct route_owner *owner)
+{
+	if (owner->uid >= 0)
+		mnl_attr_put_u32(request, HAWSER_A_UID, owner->uid);
+	if (owner->name)
+		mnl_attr_put_strz(request, owner->uid >= 0 ? HAWSER_A_COMM : HAWSER_A_MODULE,
+				  owner->name);
+}
 
 static json_object *route_ask(const union address *local, const union address *peer,
-			      unsigned int ifindex)
+			      unsigned int ifindex, const struct route_owner *owner)
 {
 	struct nlmsghdr *request = kernel_request(HAWSER_CMD_ROUTE);
 	json_object *answer;
 
+	if (owner)
+		route_put_owner(request, owner);
 	if (local)
 		address_put(request, HAWSER_A_LOCAL, local);
 	if (peer)
@@ -35,7 +53,9 @@ static bool lacks_scope(const union address *address)
 
 int cmd_route(char **words)
 {
+	struct route_owner owner = { .uid = -1 };
 	union address peer, local = {};
+	struct pattern pattern;
 	unsigned int ifindex = 0;
 	json_object *answer;
 	int status;
@@ -44,7 +64,8 @@ int cmd_route(char **words)
 		words++;
 	if (!*words)
 		errx(EXIT_USAGE, "route needs a destination address");
-	address_parse(*words++, &peer);
+	address_parse(*words, &peer);
+	address_parse_pattern(*words++, &pattern);
 
 	for (; *words; words += 2) {
 		if (word_is(*words, "from")) {
@@ -54,12 +75,24 @@ int cmd_route(char **words)
 		} else if (word_is(*words, "interface") || word_is(*words, "dev") ||
 			   word_is(*words, "oif") || word_is(*words, "vrf")) {
 			ifindex = word_interface(word_value(words));
+		} else if (word_is(*words, "port")) {
+			pattern.port = word_number(word_value(words), UINT16_MAX,
+						   "not a port from 0 to 65535");
+		} else if (word_is(*words, "uid")) {
+			owner.uid = word_number(word_value(words), UINT32_MAX - 1, "not a user id");
+		} else if (word_is(*words, "owner")) {
+			owner.name = word_value(words);
+			if (strlen(owner.name) >= HAWSER_RULE_OWNER_SIZE)
+				word_refuse(owner.name, "the name is too long");
 		} else {
-			word_refuse(*words, "only \"from\" and \"interface\" follow a destination");
+			word_refuse(*words,
+				    "only from, interface, port, owner and uid follow a destination");
 		}
 	}
+	/* The port is at the same place in both families. */
+	peer.in.sin_port = htons(pattern.port > 0 ? pattern.port : 0);
 
-	answer = route_ask(local.sa.sa_family ? &local : NULL, &peer, ifindex);
+	answer = route_ask(local.sa.sa_family ? &local : NULL, &peer, ifindex, &owner);
 	output_record(answer, "{peer:host}< from {local:host}>< via {other:host}>" PORT_TEMPLATE);
 	status = record_get(answer, "reason") ? EXIT_NEGATIVE : EXIT_OK;
 	if (!status && !ifindex && !local.sa.sa_family && lacks_scope(&peer))
@@ -103,7 +136,7 @@ static void addresses_one(const struct nlmsghdr *message, void *context)
 
 	if (!addresses_read(message, &address))
 		return;
-	answer = route_ask(&address, NULL, 0);
+	answer = route_ask(&address, NULL, 0, NULL);
 	if (*all || !record_get(answer, "reason"))
 		output_item(answer, "{local:host}" PORT_TEMPLATE);
 	json_object_put(answer);

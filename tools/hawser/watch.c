@@ -4,6 +4,11 @@
 
 #include "hawser.h"
 
+#define LOG_TEMPLATE \
+	"{time} log rule {rule} {verdict} {direction}< local {local}>< peer {peer}>" \
+	"< interface {interface}>< device {device}></{device_port}>< owner {owner}>" \
+	"< uid {owner.uid}>\n"
+
 static void watch_stamp(json_object *record)
 {
 	struct timespec now;
@@ -25,6 +30,8 @@ static void watch_one(json_object *record, void *filter)
 	watch_stamp(record);
 	if (record_get(record, "event")) {
 		output_record(record, "{time} event {event}< ({error})> " ID_TEMPLATE);
+	} else if (record_get(record, "direction")) {
+		output_record(record, LOG_TEMPLATE);
 	} else {
 		explain(record);
 		output_record(record, "{time} failure " FAILURE_TEMPLATE);

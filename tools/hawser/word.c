@@ -2,11 +2,15 @@
 /* Words of the command line, and names that are not to be trusted. */
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "hawser.h"
+
+/* Where the words come from, to put before a complaint: "FILE:LINE: ", or nothing. */
+const char *word_place = "";
 
 char *word_trim(char *word)
 {
@@ -50,9 +54,45 @@ char *word_escape(const char *word, bool keep_spaces)
 	return escaped;
 }
 
+/* The reverse of word_escape(). The caller frees the copy. */
+char *word_unescape(const char *word)
+{
+	char *plain = allocated(malloc(strlen(word) + 1)), *end = plain;
+
+	for (const char *next = word; *next; end++) {
+		if (next[0] == '\\' && next[1] == 'x' && isxdigit((unsigned char)next[2]) &&
+		    isxdigit((unsigned char)next[3])) {
+			*end = strtoul((char[]){ next[2], next[3], '\0' }, NULL, 16);
+			next += strlen("\\xNN");
+		} else {
+			*end = *next++;
+		}
+		if (!*end)
+			word_refuse(word, "a name cannot hold a NUL");
+	}
+	*end = '\0';
+	return plain;
+}
+
+/* A @line of 0 means the whole file, and no @file means the command line. */
+void word_set_place(const char *file, size_t line)
+{
+	static char place[PATH_MAX + sizeof(":18446744073709551615: ")];
+	char *name = word_escape(file ?: "", true);
+
+	snprintf(place, sizeof(place), line ? "%s:%zu: " : "%s: ", name, line);
+	word_place = file ? place : "";
+	free(name);
+}
+
+void word_fail(const char *cause)
+{
+	errx(EXIT_USAGE, "%s%s", word_place, cause);
+}
+
 void word_refuse(const char *word, const char *cause)
 {
-	errx(EXIT_USAGE, "\"%s\": %s", word_escape(word, true), cause);
+	errx(EXIT_USAGE, "%s\"%s\": %s", word_place, word_escape(word, true), cause);
 }
 
 /* The word after a keyword. */
