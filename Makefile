@@ -8,6 +8,7 @@
 # make html                               build the manual, in build/html
 # make demo                               rping and NFS on them, in a guest
 # make test [T=<scenario>] [KERNEL=distro|debug|6.1|7.3] [DEVICE=] [CM=stock] [FULL=1]
+# make test-syntax [SEED=1] [ROUNDS=]     fuzz the reading of rule files, on the host
 # make test-install                       install and remove, in a guest with a disk
 # make test-builds                        build for arm64, and with clang
 # make shell [KERNEL=debug] [CM=stock]    a prompt in a guest
@@ -30,6 +31,7 @@ guest_options = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(CM),--cm $(CM))
 
 .PHONY: modules clean tools demo test torture coverage soak-iwarp shell bench lint
 .PHONY: install install-modules install-tools uninstall deb html test-install test-builds
+.PHONY: test-syntax
 
 modules clean:
 	$(if $(wildcard $(KDIR)/Makefile),,$(error no kernel build directory at $(KDIR): \
@@ -72,8 +74,21 @@ demo:
 test:
 	@scripts/host-tools guest test
 	@cd tests && /usr/bin/python3 -B -m unittest --quiet harness.selftest
+	@$(if $(T),,$(MAKE) -s test-syntax)
 	@tests/run $(guest_options) $(if $(DEVICE),--device $(DEVICE)) \
 		$(if $(filter-out 0,$(FULL)),--full) $(foreach name,$(T),'$(name)')
+
+rule_syntax = tests/rules/syntax.c \
+	$(addprefix tools/hawser/,address.c word.c rule_file.c rule_message.c rule_setting.c rule_words.c)
+
+build/rule-syntax: $(rule_syntax) $(wildcard tools/hawser/*.h include/uapi/rdma/*.h)
+	mkdir -p build
+	$(CC) -g -fsanitize=address,undefined -fno-sanitize-recover=all -D_GNU_SOURCE -Iinclude/uapi \
+		-o $@ $(rule_syntax) $$(pkg-config --cflags --libs libmnl json-c)
+
+# The tool frees nothing when it refuses a word, because it then exits.
+test-syntax: build/rule-syntax
+	ASAN_OPTIONS=detect_leaks=0 $< tests/rules/example.rules $(SEED) $(ROUNDS)
 
 test-install:
 	@scripts/host-tools guest deb install

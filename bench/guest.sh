@@ -37,6 +37,7 @@ use() {
 	done
 	CM=$1 BUILD_IDS=$2 load_cm
 	must insmod "$MODULE_DIR/updates/hawser_bench.ko"
+	SIDE=$1
 	echo "side $1" >>$SAMPLES
 }
 
@@ -62,6 +63,31 @@ live() {
 	done
 	must wait_for /busybox grep -qs ':ffff:0a4d:0008' "/sys/class/infiniband/rxe0/ports/1/gids/"{0..15}
 	load live "$@"
+}
+
+# rules COUNT...: the cost of a connection beside so many rules. The last four of them
+# match it, and make it take every step that a rule can ask for but logging.
+rules() {
+	local count
+	[[ $SIDE == ours ]] || return 0
+	for count; do
+		/busybox awk -v count=$((count - 4)) -f tests/rules/many.awk >/run/rules
+		((!count)) || printf '%s\n' "in port 7000 limit 100000 per-peer" "in set rnr-timer 1ms" \
+			"out port 7000 allow" "out set dscp 10 wire-ports 50000-50003" >>/run/rules
+		must hawser rule load /run/rules
+		must bench_load connect-kernel >/run/window
+		/busybox sed "s/^window connect-kernel 0 /window rules $count /" /run/window >>$SAMPLES
+	done
+	must hawser rule flush
+}
+
+# How long a message takes whose receive is posted 2 ms late. Only ours can have the rule.
+late_receive() {
+	local elapsed
+	[[ $SIDE != ours ]] || must hawser rule add in owner late_receiver set rnr-timer 1ms
+	read -r _ _ elapsed < <(late_receiver "$ADDR4" 7001) || die late_receiver
+	echo "time rnr 0 $elapsed" >>$SAMPLES
+	[[ $SIDE != ours ]] || must hawser rule flush
 }
 
 nvme_controllers() {

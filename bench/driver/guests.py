@@ -14,7 +14,7 @@ from harness.host import WORK, Failure, say
 from . import profile
 from .samples import CLOCK, COUNT, WALL, Samples
 
-PARTS = ("bench", "siw")
+PARTS = ("bench", "siw", "tests/rules")
 TIME_LIMIT = 3600
 
 

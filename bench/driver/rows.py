@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.host import Failure
 
-from .samples import CLOCK, COUNT, Samples
+from .samples import CLOCK, COUNT, Missing, Samples
 
 Window = tuple[str, int]
 
@@ -20,6 +20,7 @@ DEAD = "load dead 0 10000"
 TCP = "on_siw load tcp 0 90 100"
 GROUP = "load group 10 3000"
 HOLDERS = "load holders 10 3000"
+RULES = "rules 0 4 10000"
 LIVE_LOADS = "1000 10000 30000 100000"
 LIVE = f"live live {LIVE_LOADS}"
 LIVE_FLOOR = f"live live-floor {LIVE_LOADS}"
@@ -62,6 +63,20 @@ class Growth(Row):
         return heavy / (light - base) if self.above_base else (heavy + base) / light
 
 
+@dataclass(frozen=True)
+class Overhead(Growth):
+    """Our cost in window, over what it would be without the functions that have these prefixes."""
+
+    prefixes: tuple[str, ...] = ()
+
+    def figure(self, samples: Samples, meter: str, side: str) -> float:
+        functions = samples.profiles.get(self.window)
+        if not functions or (meter, side) != (COUNT, "ours"):
+            raise Missing(self.name)
+        return functions.total() / sum(count for name, count in functions.items()
+                                       if not name.startswith(self.prefixes))
+
+
 def cmtime(device: str, threads: int, qps: bool) -> Row:
     kind = device if qps else f"{device}-noqp"
     # siw's user library takes one map offset for an error, which a few dozen QPs reach.
@@ -93,6 +108,12 @@ ROWS = (
         ("listen-floor", 1024)),
     Growth("listen-growth", "backlog 1024 over backlog 1", (LISTEN,), ("listen", 1024),
            base=("listen-floor", 1024), light=1, above_base=True),
+    Overhead("rules-0", "connection with no rule, over no check", (RULES,), ("rules", 0), 1.01,
+             prefixes=("policy_", "cma_rules_")),
+    Growth("rules-4", "4 rules that match, over none", (RULES,), ("rules", 4), 1.1),
+    Growth("rules-10000", "10,000 rules, over none", (RULES,), ("rules", 10000), 1.1),
+    Row("rules-rnr", "a receive 2 ms late, rnr-timer 1ms", ("late_receive",), ("rnr", 0), 0.1,
+        meter=CLOCK, unit="ms"),
     Row("sleepers", "64 handlers that sleep 20 ms", ("load sleepers",), ("sleepers", 0),
         0.06 / 1.5, meter=CLOCK, unit="ms"),
     *(cmtime(device, threads, qps) for device, qps in (("rxe", False), ("rxe", True), ("siw", True))

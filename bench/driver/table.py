@@ -26,7 +26,7 @@ def amount(value: float | None, divisor: float, unit: str) -> str:
     if value is None:
         return "-"
     value /= divisor
-    return f"{value:,.{0 if abs(value) >= 100 else 2 if unit == 'x' else 1}f} {unit}"
+    return f"{value:,.{0 if abs(value) >= 100 else 3 if unit == 'x' else 1}f} {unit}"
 
 
 def ratio(stock: float | None, ours: float | None) -> float | None:

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # Programs and kernel consumers act at random on rxe, siw and the virtual fabric at
-# once, while the network changes under them. Each round has a seed of its own, and
+# once, while the network and the rules change under them. Each round has its own seed, and
 # ends with the removal of every device under load and the unloading of the modules.
 #
 # runs: debug ours none
@@ -84,7 +84,24 @@ renew_box() {
 	EOF
 }
 
+# Few of these refuse a connection, or the round would get nowhere.
+change_the_rules() {
+	pick "in limit 40 per-peer" "out limit 60" "in from 10.79.0.0/24 port 7411 deny" \
+		"out to 127.0.0.1 port 7411 deny" "out set source-port stable dscp 10" \
+		"out set wire-ports 50000-50003 mtu 512 response-timeout 1s force" \
+		"in set rnr-timer 1ms dscp 26 backlog 16" "out uid 0 cgroup / to ::/0 log"
+	case $((RANDOM % 8)) in
+	0) hawser rule flush ;;
+	1) hawser rule save | hawser rule load - ;;
+	*)
+		# shellcheck disable=SC2086
+		hawser rule delete $PICK || hawser rule add pref $((RANDOM + 1)) $PICK
+		;;
+	esac && ((++TOTAL[rules]))
+}
+
 upset_the_network() {
+	change_the_rules
 	case $((RANDOM % 16)) in
 	0 | 1) replug rxe2 rxe bond ;;
 	2 | 3) replug siw2 siw plug ;;
@@ -211,7 +228,7 @@ for name in "${!TOTAL[@]}"; do
 	echo "# $name ${TOTAL[$name]}"
 done | sort
 check_eq "each program's events were legal" 0 "${TOTAL[illegal]}"
-for name in established joined migrated killed infiniband roce iwarp awaited; do
+for name in established joined migrated killed infiniband roce iwarp awaited rules; do
 	check "it got as far as $name" test "${TOTAL[$name]}" -gt 0
 done
 if [[ $KERNEL == kcsan ]]; then

@@ -68,6 +68,7 @@ initramfs_holds() { [[ $(lsinitramfs "/boot/initrd.img-$1" | grep '/rdma_cm\.ko'
 
 nothing_is_left() {
 	! find /lib/modules/ /usr/src /var/lib/dkms /usr/include /usr/local /usr/bin /usr/share \
+		/usr/lib/systemd /usr/lib/modprobe.d \
 		-name '*hawser*' -o -path '/lib/modules/*/updates/*.ko*' | grep .
 }
 
@@ -89,6 +90,31 @@ has_extras() {
 	check "another module builds against ours, and loads" build_outsider
 }
 
+# The file stays for all later boots, so stock must also start with it there.
+write_rules() {
+	must mkdir -p /etc/hawser
+	printf '%s\n' "in port 7175 deny" "out port 20049 set dscp 10" >/etc/hawser/rules
+}
+
+started_at() { systemctl show --value -p "$1" "$2"; }
+
+rules_came_first() {
+	(($(started_at ActiveEnterTimestampMonotonic hawser-rules) <= \
+		$(started_at ActiveEnterTimestampMonotonic sysinit.target))) &&
+		systemctl is-active --quiet hawser-rules
+}
+
+is_denied() {
+	! pair 7175 rping -s -a $ADDRESS -p 7175 -C 1 -- rping -c -a $ADDRESS -p 7175 -C 1 &&
+		grep -q 'Rule 100 denies' <(hawser why reason rule-denied)
+}
+
+rules_hold() {
+	check "the rules were loaded before any ordinary service" rules_came_first
+	check "the mount has its DSCP" grep -q 'set dscp 10 (rule 110)' <(hawser list peer :20049)
+	check "a denied port is closed" is_denied
+}
+
 stop_users() { umount /mnt && systemctl stop nfs-server && modprobe -r rpcrdma; }
 
 install_packages() {
@@ -99,6 +125,7 @@ install_packages() {
 	check "the packages install" logged apt-get -y install ./build/hawser-*.deb
 	is_left_alone kernel
 	check "the initramfs has ours" initramfs_holds "$RELEASE" updates/dkms
+	write_rules
 	must umount /mnt
 }
 
@@ -106,6 +133,7 @@ upgrade_kernel() {
 	local new
 	runs_on updates/dkms
 	has_extras
+	rules_hold
 	must umount /mnt
 	check "a newer kernel installs" logged apt-get -y install ./kernel/*.deb
 	new=$(linux-version list | linux-version sort | tail -n 1)
@@ -151,11 +179,13 @@ install_from_source() {
 	check "changing over without a reboot" \
 		eval 'modprobe -r rdma_ucm rdma_cm iw_cm && modprobe rdma_ucm'
 	check "rdma_cm is then ours" loaded_from updates/hawser rdma_cm
+	check "and has the rules" grep -q 'in port 7175 deny' <(hawser rule list)
 }
 
 uninstall() {
 	runs_on updates/hawser
 	has_extras
+	rules_hold
 	check "make uninstall" logged make -C /root/hawser uninstall
 	check "no file is left" nothing_is_left
 	must umount /mnt

@@ -200,6 +200,20 @@ def monitor() -> None:
     tool("kill", "peer", f":{place[1]}")
 
 
+def rules() -> None:
+    place = new_place(ROCE)
+    cleanup.callback(tool, "rule", "flush")
+    with open("/run/rules", "w") as file:
+        file.write(f"in port {place[1]} limit 9\nout set source-port stable dscp 1\n")
+    for _ in range(2):
+        tool("rule", "load", "/run/rules")
+    tool("rule", "add", "pref", "1", "out", "limit", "9")
+    listener, client = Id().bind(place).listen(), Id().resolve(place).connect()
+    await_request(listener, client)
+    tool("rule", "delete", "pref", "1")
+    tool("rule", "add", "out", "limit", "8")
+
+
 def watched() -> None:
     watcher = cleanup.enter_context(subprocess.Popen(["hawser", "watch"], stdout=subprocess.PIPE))
     cleanup.callback(watcher.kill)
@@ -284,7 +298,7 @@ def two_paths() -> None:
 
 WORKLOADS = [on_the_fabric, on_siw, from_the_kernel, groups, datagrams, refusal, new_namespace,
              absent_neighbour, offload, two_paths, monitor, new_device, watched, resolver,
-             port_mapper, bad_reply, siw_from_elsewhere, unreserved_ports]
+             port_mapper, bad_reply, siw_from_elsewhere, unreserved_ports, rules]
 # Where to look first, which only saves time.
 LIKELY = {"monitor": monitor, "monitor_notify": watched, "iwcm_send": port_mapper,
           "iwcm_mapper": port_mapper, "iwcm_peers": port_mapper, "iwcm_reserve": offload,
@@ -296,6 +310,7 @@ LIKELY = {"monitor": monitor, "monitor_notify": watched, "iwcm_send": port_mappe
           "solicit": absent_neighbour, "budget": absent_neighbour, "turn_begin": absent_neighbour,
           "daemon": resolver, "iwcm_netns": siw_from_elsewhere,
           "iwcm_downcall": siw_from_elsewhere, "iwcm_unreserved": unreserved_ports,
+          "policy": rules, "rule": rules, "table_create": rules, "table_sort": rules,
           "igmp": groups}
 
 

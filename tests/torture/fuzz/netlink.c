@@ -4,6 +4,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include <rdma/hawser_netlink.h>
+#include <rdma/hawser_rule.h>
 
 #include "fuzz.h"
 
@@ -37,7 +38,8 @@ static void note_attribute(int type, void *value, size_t len)
 	if (type == HAWSER_A_COOKIE)
 		memcpy(&cookies[next++ % ARRAY_SIZE(cookies)], value, sizeof(*cookies));
 	if (type == HAWSER_A_COOKIE || type == HAWSER_A_COUNT || type == HAWSER_A_SUM_NS ||
-	    type == HAWSER_A_AGE_MS || type == HAWSER_A_ELAPSED_MS || type == HAWSER_A_QPN)
+	    type == HAWSER_A_AGE_MS || type == HAWSER_A_ELAPSED_MS || type == HAWSER_A_QPN ||
+	    type == HAWSER_A_HITS || type == HAWSER_A_REFUSED || type == HAWSER_A_RULE)
 		blank_tally(value, len);
 }
 
@@ -105,15 +107,79 @@ static void monitor_open(void)
 		errx(1, "no netlink family");
 }
 
+static void put_u32(struct step *step, int type, __u32 value)
+{
+	put(step, type, &value, sizeof(value));
+}
+
+/* Turns what has been put since @start, after an empty attribute there, into a nest. */
+static void nest_end(struct step *step, size_t start)
+{
+	__u16 len = step->in - start;
+
+	memcpy(&step->data[start], &len, sizeof(len));
+}
+
+static void rule_invent_match(struct step *step)
+{
+	struct hawser_prefix prefix = { { [10] = 0xff, 0xff, 10, 77, roll(2) }, 120 + roll(9) };
+	struct hawser_range ports[] = { { FIRST_PORT, FIRST_PORT + roll(NR_PORTS) }, { 1, 1 } };
+	struct hawser_range uids = { roll(2), some_number() };
+
+	if (roll(2))
+		put(step, HAWSER_RULE_A_FROM + roll(2), &prefix, sizeof(prefix));
+	if (roll(2))
+		put(step, HAWSER_RULE_A_PORTS, ports, (1 + roll(2)) * sizeof(*ports));
+	if (!roll(4))
+		put(step, HAWSER_RULE_A_UIDS, &uids, sizeof(uids));
+	if (!roll(4))
+		put(step, HAWSER_RULE_A_IFNAME + roll(2), "lo", sizeof("lo"));
+	if (!roll(4))
+		put(step, HAWSER_RULE_A_CGROUP + roll(2), "/a/b", sizeof("/a/b"));
+}
+
+static void rule_invent(struct step *step)
+{
+	__u32 verdict = roll(HAWSER_VERDICT_LIMIT + 1);
+	size_t spec, settings;
+
+	if (roll(4))
+		put_u32(step, HAWSER_A_RULE, 1 + roll(64));
+	if (step->op == HAWSER_CMD_RULE_DELETE && roll(2))
+		return;
+
+	spec = step->in;
+	put(step, HAWSER_A_RULE_SPEC | NLA_F_NESTED, "", 0);
+	put_u32(step, HAWSER_RULE_A_DIRECTION, HAWSER_IN + roll(2));
+	rule_invent_match(step);
+	put_u32(step, HAWSER_RULE_A_VERDICT, verdict);
+	if (verdict == HAWSER_VERDICT_LIMIT)
+		put_u32(step, HAWSER_RULE_A_LIMIT, roll(4));
+	if (!roll(4))
+		put(step, roll(2) ? HAWSER_RULE_A_PER_PEER : HAWSER_RULE_A_FORCE, "", 0);
+	if (!verdict || !roll(4)) {
+		settings = step->in;
+		put(step, HAWSER_RULE_A_SETTINGS | NLA_F_NESTED, "", 0);
+		put_u32(step, roll(HAWSER_NR_SETTINGS), roll(2) ? roll(16) : some_number());
+		nest_end(step, settings);
+	}
+	nest_end(step, spec);
+}
+
 static void monitor_invent(struct step *step)
 {
 	union ucm_addr local = some_address(), peer = some_address();
 	__u64 none[ARRAY_SIZE(cookies)] = {};
 	__u32 number = some_number();
 
-	step->op = roll(2) ? HAWSER_CMD_ROUTE : roll(HAWSER_CMD_EVENT + 1);
-	if (step->op == HAWSER_CMD_ID || step->op == HAWSER_CMD_FAILURE)
+	step->op = roll(2) ? roll(HAWSER_CMD_LOG + 1) :
+		   roll(2) ? HAWSER_CMD_ROUTE : HAWSER_CMD_RULE_ADD;
+	if (step->op == HAWSER_CMD_ID || step->op == HAWSER_CMD_FAILURE ||
+	    step->op == HAWSER_CMD_RULE)
 		step->variant = VARIANT_DUMP;
+	if (step->op == HAWSER_CMD_RULE_ADD || step->op == HAWSER_CMD_RULE_DELETE ||
+	    step->op == HAWSER_CMD_RULE_STAGE)
+		rule_invent(step);
 	if (step->op == HAWSER_CMD_KILL) {
 		step->variant = VARIANT_RECENT;
 		put(step, HAWSER_A_COOKIES, none, sizeof(cookies));
@@ -135,6 +201,16 @@ static bool monitor_run(const struct step *given)
 	if (step.variant & VARIANT_RECENT)
 		memcpy(&step.data[NLA_HDRLEN], cookies, sizeof(cookies));
 	return exchange(monitor, family, &step);
+}
+
+/* A rule that stayed would keep the later programs from connecting. */
+static void monitor_tidy(void)
+{
+	static const struct step begin = { .op = HAWSER_CMD_RULE_BEGIN };
+	static const struct step commit = { .op = HAWSER_CMD_RULE_COMMIT };
+
+	if (!exchange(monitor, family, &begin) || !exchange(monitor, family, &commit))
+		complain("the rules cannot be flushed");
 }
 
 static void mapper_open(void)
@@ -175,7 +251,7 @@ static bool mapper_run(const struct step *step)
 }
 
 const struct target_ops monitor_target = {
-	"generic netlink", monitor_open, monitor_invent, monitor_run, NULL,
+	"generic netlink", monitor_open, monitor_invent, monitor_run, monitor_tidy,
 };
 
 const struct target_ops mapper_target = {
