@@ -298,12 +298,28 @@ static void listener_add_device(struct cma_listener *listener,
 	set_active_memcg(previous);
 }
 
+/*
+ * The devices are walked under the listener's lock. Otherwise one that is being
+ * removed could get a point after its removal had looked, and would wait for ever.
+ */
+static void listener_cover_again(struct cma_listener *listener)
+{
+	struct mem_cgroup *previous = set_active_memcg(listener->memcg);
+	struct cma_device *dev;
+
+	mutex_lock(&listener->lock);
+	if (listener->wildcard_index)
+		for_each_cma_device(dev)
+			listener_cover(listener, NULL, dev);
+	mutex_unlock(&listener->lock);
+	set_active_memcg(previous);
+}
+
 static void listener_remove_device(struct cma_listener *listener,
 				   struct cma_device *dev)
 {
 	struct net *net = listener->model.net;
 	struct listen_point *point;
-	struct cma_device *other;
 
 	scoped_guard(mutex, &listener->lock) {
 		point = point_find(listener, dev);
@@ -318,8 +334,7 @@ static void listener_remove_device(struct cma_listener *listener,
 
 	/* That point may have had the loopback address to itself; see listener_add_point(). */
 	if (saddr_is_ip_loopback(cma_src(&listener->model)))
-		for_each_cma_device(other)
-			listener_add_device(listener, other);
+		listener_cover_again(listener);
 	put_net(net);
 }
 

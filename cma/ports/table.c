@@ -268,6 +268,21 @@ static int port_clash(struct cma_port *port, struct cma_id *id, const struct cma
 	return 0;
 }
 
+/* A group can always gain a member, or other users could close it by filling the port. */
+static bool port_has_room(struct cma_port *port, const struct cma_claim *claim)
+{
+	struct cma_id *first;
+
+	if (port->nr_classes < PORT_MAX_CLASSES)
+		return true;
+
+	list_for_each_entry(first, &port->classes, class_node)
+		if (cma_claim_same_class(claim, &first->claim) ||
+		    cma_claim_same_group(claim, &first->claim))
+			return true;
+	return false;
+}
+
 static int port_try_number(struct port_table *table, struct cma_id *id, u16 number,
 			   struct cma_cause *cause)
 {
@@ -278,7 +293,7 @@ static int port_try_number(struct port_table *table, struct cma_id *id, u16 numb
 		return port_create(table, number, id);
 
 	err = port_clash(port, id, &id->claim, cause);
-	if (!err && port->nr_classes >= PORT_MAX_CLASSES && !class_find(port, &id->claim))
+	if (!err && !port_has_room(port, &id->claim))
 		err = port_in_use(list_last_entry(&port->classes, struct cma_id, class_node),
 				  -EADDRINUSE, cause);
 	if (!err)
@@ -531,6 +546,16 @@ bool cma_port_exchange(struct cma_id *id, u16 number)
 	return !err;
 }
 
+static bool port_has_other_users(struct cma_port *port, kuid_t uid)
+{
+	struct cma_id *first;
+
+	list_for_each_entry(first, &port->classes, class_node)
+		if (!uid_eq(first->claim.uid, uid))
+			return true;
+	return false;
+}
+
 static void port_renew_claim(struct cma_id *id, bool even_if_listening)
 {
 	struct cma_port *port = id->port;
@@ -541,6 +566,13 @@ static void port_renew_claim(struct cma_id *id, bool even_if_listening)
 	guard(spinlock)(&port->lock);
 	if (id->claim.listening && !even_if_listening)
 		return;
+
+	/*
+	 * Another user may hold the port only because afonly was set. Clearing it must not
+	 * block that user; a listen still tests the true value.
+	 */
+	if (id->claim.afonly && !claim.afonly && port_has_other_users(port, claim.uid))
+		claim.afonly = true;
 
 	claim.reclaimed = id->claim.reclaimed;
 	class_leave(port, id);

@@ -1,11 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""An AF_IB listener also takes IP requests, so it must not share a port with an IP listener."""
+"""One user cannot take, or block, the port of another.
+
+An AF_IB listener also takes IP requests, so it must not share a port with an IP listener.
+"""
 
 import errno
+import resource
+import socket
 
 from cases import ALL, IB_CM, case
-from cm_id import AFONLY, PS_TCP, Address, Id
-from network import FAR, FAR6, call, far, is_refused, new_place
+from cm_id import AFONLY, INTERFACE, PS_TCP, REUSEADDR, REUSEPORT, Address, Id
+from network import FAR, FAR6, FAR_LINK, call, far, is_refused, new_place
 from support import DEVICE, NOBODY, as_user, equal, error_of, eventually, ib_address
 
 WILDCARD = "::"
@@ -98,3 +103,33 @@ def no_iwarp_request_reaches_the_wildcard() -> None:
         place = new_place(target)
         listener = ip_listener(ip, place[1])
         gets_the_request(listener, place, unless_refused(ib_listener, WILDCARD, place[1]))
+
+
+@case(ALL)
+def clearing_afonly_after_a_bind_blocks_nobody() -> None:
+    _, port = new_place()
+    with far():
+        owner = Id().bind((FAR, port))
+        rival = as_user(NOBODY, lambda: Id({AFONLY: 1}).bind((WILDCARD, port)))
+        rival.set(AFONLY, 0)
+        owner.listen()
+        assert error_of(rival.listen) in CLASHES
+
+
+@case("rxe")
+def a_port_that_another_user_has_filled_still_takes_a_groups_member() -> None:
+    place = new_place()
+    resource.setrlimit(resource.RLIMIT_NOFILE, (8192, 8192))
+
+    def member() -> Id:
+        return Id({REUSEPORT: 1, INTERFACE: socket.if_nametoindex(FAR_LINK)}).bind(place).listen()
+
+    def squat(number: int) -> Id:
+        address = f"127.1.{number >> 8}.{number & 255}", place[1]
+        return Id({INTERFACE: socket.if_nametoindex("lo"), REUSEADDR: 1}).bind(address)
+
+    with far():
+        member()
+        as_user(NOBODY, lambda: [squat(number) for number in range(4095)])
+        equal(error_of(as_user, NOBODY, lambda: squat(4095)), "EADDRINUSE")
+        member()

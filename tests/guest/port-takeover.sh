@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# An AF_IB listener cannot take the requests of another user's IP listener.
+# One user cannot take the requests of another's listener, nor block its port.
 #
 # runs: distro ours rxe siw vhca
 # full: debug ours rxe siw vhca

@@ -270,7 +270,7 @@ static void describe(struct ucm_id id)
 	ucm_query_route(id, &route);
 	ucm_query(id, roll(3), &reply, sizeof(reply));
 	ucm_init_qp_attr(id, roll(4), &attr);
-	ucm_set_option(id, HAWSER_LEVEL_GET, roll(HAWSER_OPT_REASON + 1), &value, sizeof(value));
+	ucm_set_option(id, HAWSER_LEVEL_GET, roll(HAWSER_NR_OPTIONS), &value, sizeof(value));
 }
 
 /* Any call, whether or not it suits the id's state. */

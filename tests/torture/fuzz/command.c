@@ -108,7 +108,7 @@ static void invent_option(union arguments *args)
 	__u32 number = some_number();
 
 	option->level = levels[roll(ARRAY_SIZE(levels))];
-	option->optname = roll(HAWSER_OPT_REASON + 2);
+	option->optname = roll(HAWSER_NR_OPTIONS + 1);
 	option->optlen = sizeof(number);
 	memcpy(&args->bytes[VALUE_AT], &number, sizeof(number));
 	if (option->level == RDMA_OPTION_ID) {
