@@ -1,16 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The kernels that guests boot: Debian's own, and builds of its source with checkers."""
 
+import filecmp
 import functools
 import lzma
 import re
 import shutil
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import packages, suites
-from .host import CACHE, CPUS, TOP, Failure, digest, ensure, run, say
+from .host import CACHE, CPUS, TOP, Failure, attempt, digest, ensure, run, say
 
 SERIES = "6.12"
 # Where each series comes from: the host's own sources, or a release and its additions.
@@ -33,40 +35,11 @@ SANITIZED = """
     lib/idr.o lib/kobject.o lib/kunit/% lib/list_debug.o lib/nlattr.o lib/rhashtable.o
     lib/usercopy.o lib/vsprintf.o lib/xarray.o mm/util.o
 """.split()
-# Faults of siw's own that would fail runs at random, whichever the connection manager.
-SIW_FIXES = (
-    # Softirqs take this lock too. lockdep reports that, and then stops checking.
-    (r"\b(read_(?:un)?lock)(?=\(&sk->sk_callback_lock\))", r"\1_bh"),
-    # An accept replies before the QP has the socket, and a quick peer's data goes unread.
-    (r"(?<=\n\n)(?=\trv = siw_send_mpareqrep\(cep, params->private_data,\n)",
-     "\tif (!wait_for_peer_rts)\n\t\tsiw_qp_socket_assoc(cep, qp);\n"),
-    # The close of a socket that has yet to be accepted frees its listener.
-    (r"(?<=\tcase TCP_CLOSE_WAIT:\n)(?=\t\tif \(cep->qp\))",
-     "\t\tif (!sk->sk_socket || sk->sk_socket != cep->sock)\n\t\t\tbreak;\n"),
-    # One that arrives as its listener closes reports its error to the freed listener.
-    (r"(?<=\*cep = sk_to_cep\(sk\);\n\n\tif \(cep)(?=\))", " && sk->sk_socket"),
-    # An endpoint whose peer never sends a request is never freed.
-    (r"(\t+)cep->listen_cep = NULL;\n(?=\t+}\n(\t+}\n|\t+release_cep))",
-     r"\g<0>\1siw_cep_put(cep);\n"),
-    # Once an endpoint is unlocked, a worker may free it before its waiters are woken.
-    (r"(\tspin_unlock_irqrestore\(&cep->lock, flags\);\n)\n(\twake_up\(&cep->waitq\);\n)",
-     r"\2\1"),
-    # A wait for an endpoint discards signals. A thread that so loses SIGKILL never ends.
-    (r"wait_event_interruptible(\(cep->waitq, !cep->in_use\);\n)"
-     r"\t+if \(signal_pending\(current\)\)\n\t+flush_signals\(current\);\n", r"wait_event_idle\1"),
-    # A message that was sent whole completes in error if the peer is quick to close.
-    (r"(?<=\t\tif \(unlikely\(c_tx->tx_suspend\))(?=\) {\n\t+/\*\n\t+ \* Verbs)",
-     " && !(c_tx->pkt.ctrl.ddp_rdmap_ctrl & DDP_FLAG_LAST)"),
-    # A QP that is connected again leaks its last endpoint. Accept already has the lock.
-    (r"(?<=set_inuse\(cep\);\n\n)\t/\* Associate QP with CEP \*/\n.*\n\tqp->cep = cep;\n",
-     r"\tdown_write(&qp->state_lock);\n\g<0>\tup_write(&qp->state_lock);\n"),
-    (r"(?<=Associate QP with CEP \*/\n)(?=\tsiw_cep_get)",
-     "\tif (qp->cep)\n\t\tsiw_cep_put(qp->cep);\n"),
-)
-# svcrdma's work queues more work, which one flush lets outlive the transport.
-SVCRDMA_FIXES = (
-    (r"(?<=ib_drain_qp\(rdma->sc_qp\);\n)\tflush_workqueue\(svcrdma_wq\);\n(?=\n)", r"\g<0>\g<0>"),
-)
+# Fixes for faults that would fail runs at random, whichever the connection manager, and
+# the parts of the source that they may change.
+PATCHES = TOP / "tests/kernel/patches"
+SIW = "drivers/infiniband/sw/siw"
+PATCHED = SIW, "net/sunrpc/xprtrdma"
 
 
 @dataclass(frozen=True)
@@ -181,31 +154,56 @@ def distro(name: str) -> Kernel:
                   series, toolchain)
 
 
-def mend(source: Path, fixes: tuple[tuple[str, str], ...]) -> None:
-    text = before = source.read_text()
-    for pattern, replacement in fixes:
-        text = re.sub(pattern, replacement, text)
-    if text != before:
-        source.write_text(text)
+def patches(series: str, directory: Path = PATCHES) -> list[Path]:
+    """Those for every series, and this one's own, which replace any of the same name."""
+    found = {path.name: path for place in (directory, directory / series)
+             for path in place.glob("*.patch")}
+    return [found[name] for name in sorted(found)]
 
 
-def mend_siw(directory: Path) -> None:
-    for name in ("siw_cm.c", "siw_qp.c", "siw_qp_tx.c"):
-        mend(directory / name, SIW_FIXES)
+def patches_key(series: str) -> str:
+    return digest([path.read_text() for path in patches(series)])
+
+
+def apply_patch(patch: Path, tree: Path) -> None:
+    status, output = attempt("patch", "--strip=1", "--fuzz=0", "--force", "--reject-file=-",
+                             "--no-backup-if-mismatch", "--input", patch, cwd=tree)
+    if status:
+        raise Failure(f"{patch} does not apply; if the kernel has this fix now, remove the patch "
+                      f"for that series, and otherwise refresh it:\n{output}")
+
+
+def copy_changes(source: Path, tree: Path) -> None:
+    """A file that is already right keeps its time, so that make does not compile it again."""
+    for path in source.rglob("*"):
+        target = tree / path.relative_to(source)
+        if path.is_file() and not (target.exists() and filecmp.cmp(path, target, shallow=False)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, target)
+
+
+def patch_source(tree: Path, series: str) -> None:
+    """Bring the PATCHED parts of a tree up to date, whichever patches they had before."""
+    with tempfile.TemporaryDirectory() as directory:
+        fresh = Path(directory) / "source"
+        extract_source(fresh, *PATCHED, series=series)
+        for patch in patches(series):
+            apply_patch(patch, fresh)
+        copy_changes(fresh, tree)
 
 
 def with_siw(kernel: Kernel) -> Path:
     """Debian does not ship siw: build it from the source of the same kernel."""
-    tree = CACHE / f"siw-{kernel.series}"
+    tree = CACHE / f"patched-{kernel.series}"
 
     def build() -> None:
         say(f"building siw for {kernel.series}")
-        extract_source(tree, "drivers/infiniband/sw/siw", strip=5, series=kernel.series)
-        mend_siw(tree)
-        run(*kernel.toolchain, "make", f"-j{CPUS}", "-C", kernel.kdir, f"M={tree}",
+        shutil.rmtree(tree, ignore_errors=True)
+        patch_source(tree, kernel.series)
+        run(*kernel.toolchain, "make", f"-j{CPUS}", "-C", kernel.kdir, f"M={tree / SIW}",
             "CONFIG_RDMA_SIW=m", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
 
-    return ensure(tree, digest(kernel.key, SIW_FIXES), build) / "siw.ko"
+    return ensure(tree, digest(kernel.key, patches_key(kernel.series)), build) / SIW / "siw.ko"
 
 
 def fragments(name: str) -> list[Path]:
@@ -237,7 +235,7 @@ def compile_tree(name: str, tree: Path) -> None:
 
 def from_source(name: str) -> Kernel:
     tree = CACHE / f"{name}-{SERIES}"
-    modules = CACHE / f"{name}-{SERIES}-modules"
+    modules = CACHE / f"{name}-{SERIES}-built"
     source = packages.pinned(f"linux-source-{SERIES}")
     key = digest(source, requested_options(name), SANITIZED)
     image = tree / "arch/x86/boot/bzImage"
@@ -245,8 +243,7 @@ def from_source(name: str) -> Kernel:
     def build() -> None:
         say(f"building the {name} kernel: once, for about 20 minutes on two cores")
         ensure(tree, source, lambda: extract_source(tree))
-        mend_siw(tree / "drivers/infiniband/sw/siw")
-        mend(tree / "net/sunrpc/xprtrdma/svc_rdma_transport.c", SVCRDMA_FIXES)
+        patch_source(tree, SERIES)
         run("make", "tinyconfig", cwd=tree)
         run("scripts/kconfig/merge_config.sh", "-m", ".config", *fragments(name), cwd=tree)
         run("make", "olddefconfig", cwd=tree)
@@ -256,7 +253,7 @@ def from_source(name: str) -> Kernel:
         run("pahole", "-J", tree / "drivers/infiniband/core/ib_core.ko")
         copy_modules(tree, modules)
 
-    ensure(modules, digest(key, SIW_FIXES, SVCRDMA_FIXES), build)
+    ensure(modules, digest(key, patches_key(SERIES)), build)
     release = (tree / "include/config/kernel.release").read_text().strip()
     return Kernel(name, release, image, tree, modules, key)
 

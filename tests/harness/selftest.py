@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from . import kernels, layers, qemu, scenarios
-from .host import TOP, attempt, run
+from .host import TOP, Failure, attempt, run
 from .results import Result, judge
 
 
@@ -56,6 +56,33 @@ class Descriptions(unittest.TestCase):
         header = "#!/bin/bash\n# SPDX-License-Identifier: X\n# runs: 6.1 ours rxe\n#\n"
         self.assertEqual(scenarios.describe(f"{header}# On 7.3\n# only. More.\n"), "On 7.3 only.")
         self.assertEqual(scenarios.describe(f"{header}\n# A comment on the code.\n"), "")
+
+
+class Patches(unittest.TestCase):
+    PATCH = "--- a/f\n+++ b/f\n@@ -1,5 +1,5 @@\n 1\n 2\n-old\n+new\n 4\n 5\n"
+
+    def setUp(self) -> None:
+        self.tree = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def patched(self, text: str) -> str:
+        (self.tree / "f").write_text(text)
+        (self.tree / "fix.patch").write_text(self.PATCH)
+        kernels.apply_patch(self.tree / "fix.patch", self.tree)
+        return (self.tree / "f").read_text()
+
+    def test_a_patch_may_move_but_its_context_must_match(self) -> None:
+        self.assertEqual(self.patched("0\n1\n2\nold\n4\n5\n"), "0\n1\n2\nnew\n4\n5\n")
+        for text in "one\n2\nold\n4\n5\n", "1\n2\nnew\n4\n5\n":
+            self.assertRaises(Failure, self.patched, text)
+
+    def test_a_series_has_its_own_variant(self) -> None:
+        (self.tree / "6.1").mkdir()
+        names = "1.patch", "2.patch", "6.1/1.patch"
+        first, second, variant = paths = [self.tree / name for name in names]
+        for path in paths:
+            path.touch()
+        self.assertEqual(kernels.patches("6.1", self.tree), [variant, second])
+        self.assertEqual(kernels.patches("7.3", self.tree), [first, second])
 
 
 class Layers(unittest.TestCase):
