@@ -211,7 +211,7 @@ static bool same_partition(u16 a, u16 b)
 }
 
 /* Checks the fields that ib_cm takes on the sender's word, and records a refusal. */
-static int incoming_check(struct incoming *in, const struct ib_cm_event *event)
+static noinline_for_stack int incoming_check(struct incoming *in, const struct ib_cm_event *event)
 {
 	struct cma_request *request = &in->request;
 	struct ib_device *device = request->device;
