@@ -47,8 +47,9 @@ JOIN, LEAVE, WRITE_EVENT, USER_EVENT = 16, 17, 24, 18
 CGROUPS, TRACING = "/sys/fs/cgroup", "/sys/kernel/debug/tracing"
 RESPONSE_TIMEOUT = "/proc/sys/net/rdma_cm/response_timeout_ms"
 FLOOD = 200
-# One record for each user, and the copy of an answer that ib_sa lends.
-UNCHARGED = {"ucma_quota_of", "sa_query_answered"}
+# One record for each user; the copy of an answer that ib_sa lends; a solicitation, of which
+# there is a budget; and an iWARP request, until it is about to reach its listener's handler.
+UNCHARGED = {"ucma_quota_of", "sa_query_answered", "budget_serve", "iwcm_events_post"}
 
 
 def limit(name: str, value: int) -> None:
