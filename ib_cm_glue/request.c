@@ -342,7 +342,7 @@ static int incoming_place_by_gid(struct incoming *in, struct net *net)
  * Sets request->link, or records a refusal. If that has a namespace afterwards,
  * even after a failure, the caller must put it.
  */
-static int incoming_place(struct incoming *in, __be32 comm_id)
+static noinline_for_stack int incoming_place(struct incoming *in, __be32 comm_id)
 {
 	struct cma_request *request = &in->request;
 	struct net *sender;
@@ -396,7 +396,7 @@ static void incoming_use_gids(struct incoming *in, struct cma_endpoint *listener
 	set_gid_addr(&request->peer, path, &path->dgid);
 }
 
-static int incoming_offer(struct incoming *in, struct cma_endpoint *listener)
+static noinline_for_stack int incoming_offer(struct incoming *in, struct cma_endpoint *listener)
 {
 	struct cma_request *request = &in->request;
 	struct rdma_cm_event *event = &request->event;
