@@ -19,6 +19,7 @@ mount_configfs
 iwarp_link 0 siw
 iwarp_link 1 rxe
 iwarp_link 2 iwtest
+iwarp_link 3 siw box
 setup_site
 must ip route add 10.91.0.0/16 via 10.88.0.2
 starve sites

@@ -28,6 +28,7 @@ from support import (
     equal,
     eventually,
     libc,
+    namespace,
     pack_address,
     read,
     shell,
@@ -52,6 +53,7 @@ FAILURES = ("ADDR_ERROR", "ROUTE_ERROR", "CONNECT_ERROR", "UNREACHABLE", "REJECT
             "MULTICAST_ERROR")
 MODULES = "iw_cm", "rdma_cm", "rdma_ucm"
 FABRIC, ROCE, SIW, OFFLOAD = "10.88.0.2", "10.77.1.1", "10.77.0.1", "10.77.2.1"
+SIW_IN_BOX = "10.77.3.1"
 NETLINK_RDMA, IWCM, PS_SDP = 20, 2 << 10, 1
 FINIT_MODULE, DELETE_MODULE = 313, 176
 # A neighbour that the kernel is still soliciting would take a shorter path.
@@ -238,10 +240,10 @@ def offload() -> None:
 
 
 def siw_from_elsewhere() -> None:
-    """The task that listens is not in the id's namespace."""
-    listener = Id().bind(new_place(SIW))
-    with far():
-        listener.listen()
+    """Neither the caller nor a new kernel thread is in the id's namespace."""
+    with namespace("box"):
+        listener = Id().bind(new_place(SIW_IN_BOX))
+    listener.listen()
 
 
 def unreserved_ports() -> None:
