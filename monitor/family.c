@@ -154,7 +154,9 @@ int monitor_reply(struct genl_info *info, size_t size,
 #define UNWATCHED_FOR HZ
 
 static atomic64_t last_join;	/* in jiffies */
-static unsigned int net_id;	/* of an atomic64_t: when a message last reached nobody */
+
+/* Under this id, each namespace has an atomic64_t: when a message last reached nobody. */
+static unsigned int net_id;
 
 static int monitor_joining(int group)
 {

@@ -111,7 +111,7 @@ static int source_find_interface(struct cma_source *source, struct rdma_dev_addr
 				cma_cause_set(cause, ADDRESS_NOT_LOCAL, err);
 }
 
-/* What a bind does. The zero and loopback addresses leave the RDMA port open. */
+/* What a bind does. The zero and loopback addresses choose no RDMA port yet. */
 static int source_step_bind(struct cma_source *source, struct cma_cause *cause)
 {
 	struct addr_route *route = &source->route;

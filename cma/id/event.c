@@ -72,8 +72,7 @@ void cma_event_schedule(struct cma_id *id)
 
 /**
  * cma_post_end() - post the one event without data that ends a connection or an attempt
- * @ep: of an id. Under RCU this may race with the id's destruction, which serves
- *	a callback that the transport's close cannot wait for
+ * @ep: of an id whose lower id has not yet been closed
  * @type: the event
  * @status: its status
  *
@@ -83,15 +82,11 @@ void cma_post_end(struct cma_endpoint *ep, enum rdma_cm_event_type type, int sta
 {
 	struct cma_id *id = cma_id_of_endpoint(ep);
 
-	if (!kref_get_unless_zero(&id->ref))
-		return;
-
 	scoped_guard(spinlock_irqsave, &id->atomic_lock) {
 		id->end_event = type;
 		id->end_status = status;
 	}
 	cma_event_post(id, CMA_PENDING_END);
-	cma_id_put(id);
 }
 
 /**

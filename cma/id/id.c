@@ -82,7 +82,7 @@ static void id_free(struct kref *ref)
 	kfree(rdma_service_recs(route));
 	if (id->owner.task)
 		put_task_struct(id->owner.task);
-	/* A transport may call cma_post_end() or cma_is_connecting() under RCU alone. */
+	/* A transport may look at an endpoint under RCU alone, as a late callback of ib_cm does. */
 	call_rcu(&id->rcu, id_free_rcu);
 }
 

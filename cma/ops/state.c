@@ -55,7 +55,8 @@ bool cma_quirk_xprtrdma_context_freed(const struct cma_id *id)
  * @id: locked
  *
  * svcrdma frees the QP with ib_destroy_qp(), which leaves the id's pointer to it.
- * It does so after disconnecting, and when it gives up before accepting.
+ * It does so when it gives up before accepting, and after a disconnect. The
+ * latter has taken qp_state out of CMA_QP_IN_USE.
  *
  * Return: true if we must not touch the QP of our own accord.
  */

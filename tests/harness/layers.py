@@ -27,7 +27,8 @@ PREFIXES = {"cma": "cma_", "addr": "addr_", "ib_cm_glue": "ib_glue_", "iw_cm_glu
 # An export may instead have the prefix of the public interface that it belongs to.
 PUBLIC = ("rdma_", "__rdma_", "hawser_", "iw_", "ib_")
 # The globals that the kernel's own macros define: for modules, tracepoints and padding.
-GENERATED = re.compile(r"(init|cleanup)_module$|__(pfx|cfi|crc|SC[KT]_|traceiter|tracepoint|probestub)_")
+GENERATED = re.compile(r"(init|cleanup)_module$|"
+                       r"__(pfx|cfi|crc|SC[KT]_|traceiter|tracepoint|probestub)_")
 EXPORT = re.compile(r"__(?:export_symbol|ksymtab)_(\w+)")
 PROBES_ALLOWED = Path("include/compat"), Path("tests/fixtures/compat.h")
 
