@@ -105,9 +105,9 @@ struct iwcm_id {
 
 	struct work_struct deliver_work;
 	struct work_struct deferred_work;
-	struct mutex mutex;		/* for the QP's moves, and for rejects */
+	struct mutex mutex;		/* serialises the QP's moves, and rejects */
 
-	spinlock_t lock;		/* for all below */
+	spinlock_t lock;		/* guards all the fields below */
 	enum iwcm_state state;
 	bool dying;
 	bool in_call;

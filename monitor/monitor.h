@@ -20,8 +20,8 @@ struct monitor_reader {
 struct monitor_dump {
 	struct monitor_reader reader;
 	union {
-		struct cma_walk *walk;	/* of ids */
-		u64 position;		/* in the journal of failures */
+		struct cma_walk *walk;	/* how far a dump of ids has come */
+		u64 position;		/* how far a dump of failures has come */
 	};
 };
 

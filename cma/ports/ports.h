@@ -17,7 +17,7 @@ struct cma_listener {
 	struct cma_endpoint model;	/* each listen point starts as a copy; has no lower id */
 	struct kref ref;
 	struct mem_cgroup *memcg;	/* pays for a program's listen points; else NULL */
-	int backlog;			/* for a transport that wants one */
+	int backlog;			/* passed to the transport's listen */
 
 	/* A copy, as the points stay in restrack after a handler has let its module go. */
 	struct cma_owner owner;
@@ -37,7 +37,7 @@ struct cma_listener {
 /* It outlives its id's listening for as long as requests count against it. */
 struct cma_member {
 	struct kref ref;
-	struct cma_id *id;		/* with a reference */
+	struct cma_id *id;		/* the member holds a reference to it */
 	struct cma_listener *listener;	/* likewise */
 	struct mem_cgroup *memcg;	/* pays for a program's requests; else NULL */
 	bool open;			/* it counts in nr_open; under listener->lock */

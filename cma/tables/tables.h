@@ -73,7 +73,7 @@ u64 cma_port_space_service(enum rdma_ucm_port_space ps, const union saddr *addr)
 struct cma_claim {
 	struct in6_addr host;
 	struct in6_addr peer;
-	const struct ib_device *device;	/* only compared; NULL for any */
+	const struct ib_device *device;	/* never dereferenced; NULL means any device */
 	int scope;			/* the interface of a link-local @host */
 	int ifindex;			/* the bound interface or VRF, or 0 */
 	int vrf;			/* the VRF of @ifindex, or 0 */

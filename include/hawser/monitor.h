@@ -18,7 +18,7 @@
 struct cma_id_info {
 	u64 cookie;
 	const char *state;
-	u64 age_ms;			/* in that state */
+	u64 age_ms;			/* how long it has been in that state */
 	union saddr local;
 	union saddr peer;
 	u32 ps;
