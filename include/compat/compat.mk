@@ -56,7 +56,8 @@ $(obj)/$(probed): $(addprefix $(obj)/,$(answers)) FORCE
 	@$(call require,GUARDS,it is too old to have guard(); a current 6.1 or later is needed)
 	$(call filechk,probed)
 
-$(addprefix $(obj)/,$(rdma_cm-y) $(iw_cm-y) $(rdma_ucm-y)): | $(obj)/$(probed)
+$(addprefix $(obj)/,$(rdma_cm-y) $(iw_cm-y) $(rdma_ucm-y) $(ib_cm-y) $(hawser_addr-y)): \
+	| $(obj)/$(probed)
 
 # A symbol's version hashes every structure that its file happens to define, so
 # ours would differ from those that the distribution's consumers ask for. Use

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * An id's pending events, and the work that delivers them one at a time and in
+ * order. Timeouts take the same way as messages, so no event can overtake
+ * another, or follow ib_destroy_cm_id().
+ */
+#include <linux/wait_bit.h>
+#include <rdma/opa_addr.h>
+
+#include "ibcm.h"
+
+/* ib_send_cm_req() leaves room for a whole life behind one event of the life before. */
+static_assert(IBCM_LONGEST_LIFE + 1 <= IBCM_PENDING_MAX);
+
+/*
+ * Requests have a workqueue of their own, so that handlers which sleep in them
+ * cannot use up the workers of existing connections. Those have a rescuer,
+ * because storage reconnects through them while memory is short.
+ */
+static struct workqueue_struct *event_queue;
+static struct workqueue_struct *request_queue;
+
+/* An event, with what it needs of the id, copied under the id's lock. */
+struct delivery {
+	struct ib_cm_event event;
+	struct ib_mad_recv_wc *wc;
+	struct ibcm_port *port;
+	struct rdma_ah_attr av;		/* with a reference to its GID */
+	enum ib_qp_type qp_type;
+	__be16 pkey;
+	u8 mtu;
+	struct sa_path_rec primary;
+	struct sa_path_rec alternate;
+};
+
+/* Takes over the message of @rx, if there is one, unless the id is muted. */
+void ibcm_event_post(struct ibcm_id *id, enum ib_cm_event_type type, struct ibcm_rx *rx)
+{
+	struct ibcm_pending *pending = &id->pending;
+	unsigned int slot = (pending->first + pending->count) % IBCM_PENDING_MAX;
+
+	lockdep_assert_held(&id->lock);
+
+	if (id->muted || WARN_ON_ONCE(pending->count == IBCM_PENDING_MAX))
+		return;
+
+	pending->count++;
+	pending->type[slot] = type;
+	pending->wc[slot] = rx ? rx->wc : NULL;
+	if (rx) {
+		rx->wc = NULL;
+		rx->mad = NULL;
+	}
+
+	if (!id->scheduled) {
+		id->scheduled = true;
+		queue_work(event_queue, &ibcm_id_get(id)->work);
+	}
+}
+
+/* A new id is born as scheduled, so that its events wait until its listener calls this. */
+void ibcm_events_start(struct ibcm_id *child)
+{
+	queue_work(request_queue, &ibcm_id_get(child)->work);
+}
+
+static struct ib_mad_recv_wc *pending_pop(struct ibcm_pending *pending)
+{
+	struct ib_mad_recv_wc *wc = pending->wc[pending->first];
+
+	pending->first = (pending->first + 1) % IBCM_PENDING_MAX;
+	pending->count--;
+	return wc;
+}
+
+/* Drops the pending events, and all later ones. */
+void ibcm_events_mute(struct ibcm_id *id)
+{
+	lockdep_assert_held(&id->lock);
+
+	id->muted = true;
+	while (id->pending.count) {
+		struct ib_mad_recv_wc *wc = pending_pop(&id->pending);
+
+		if (wc)
+			ib_free_recv_mad(wc);
+	}
+}
+
+/* Waits until the handler of a muted id has returned. The caller locks the id afterwards. */
+void ibcm_events_wait(struct ibcm_id *id)
+{
+	wait_var_event(&id->in_handler, !READ_ONCE(id->in_handler));
+}
+
+/* False if there is no event; the next one then queues the work again. */
+static bool delivery_begin(struct ibcm_id *id, struct delivery *delivery)
+{
+	struct ibcm_pending *pending = &id->pending;
+
+	guard(ibcm_id)(id);
+	if (!pending->count) {
+		id->scheduled = false;
+		return false;
+	}
+
+	memset(&delivery->event, 0, sizeof(delivery->event));
+	delivery->event.event = pending->type[pending->first];
+	delivery->wc = pending_pop(pending);
+	if (delivery->wc) {
+		rdma_copy_ah_attr(&delivery->av, &id->path.av);
+		delivery->port = &id->dev->ports[rdma_ah_get_port_num(&id->path.av)];
+		delivery->qp_type = id->qp_type;
+		delivery->pkey = id->pkey;
+		delivery->mtu = id->mtu;
+	} else {
+		delivery->event.param.send_status = pending->send_status;
+	}
+	WRITE_ONCE(id->in_handler, true);
+	return true;
+}
+
+/* The partition that a request travelled in, or 0 if the table has changed meanwhile. */
+static u16 delivery_packet_pkey(const struct delivery *delivery)
+{
+	struct ibcm_port *port = delivery->port;
+	u16 pkey;
+
+	if (ib_get_cached_pkey(port->dev->ib, port->num, delivery->wc->wc->pkey_index, &pkey))
+		return 0;
+	return pkey;
+}
+
+static void delivery_build_req(struct delivery *delivery, struct ibcm_id *listener)
+{
+	struct ib_cm_req_event_param *param = &delivery->event.param.req_rcvd;
+	struct sa_path_rec *primary = &delivery->primary;
+	struct ib_mad_recv_wc *wc = delivery->wc;
+	struct ibcm_port *port = delivery->port;
+	struct ibcm_origin origin;
+
+	ibcm_parse_origin(port->link, wc->wc, wc->recv_buf.grh, &origin);
+	ibcm_parse_primary_path(ibcm_mad_of(wc), &origin, primary);
+	if (port->link == IBCM_LINK_ROCE) {
+		sa_path_set_dmac(primary, delivery->av.roce.dmac);
+		primary->hop_limit = delivery->av.grh.hop_limit;
+	}
+	/* Consumers know an OPA port by its first GID, not by the one that is made from its LID. */
+	if (port->link == IBCM_LINK_OPA && ib_is_opa_gid(&primary->sgid))
+		rdma_query_gid(port->dev->ib, port->num, 0, &primary->sgid);
+
+	param->listen_id = &listener->cm;
+	param->bth_pkey = delivery_packet_pkey(delivery);
+	param->port = port->num;
+	param->primary_path = primary;
+	param->ppath_sgid_attr = delivery->av.grh.sgid_attr;
+	if (ibcm_parse_alternate_path(ibcm_mad_of(wc), &origin, primary, &delivery->alternate))
+		param->alternate_path = &delivery->alternate;
+}
+
+static void delivery_build(struct delivery *delivery, struct ibcm_id *listener)
+{
+	union ibcm_mad *mad = ibcm_mad_of(delivery->wc);
+	struct ib_cm_event *event = &delivery->event;
+
+	ibcm_parse_event(mad, delivery->qp_type, event);
+	switch (event->event) {
+	case IB_CM_REQ_RECEIVED:
+		delivery_build_req(delivery, listener);
+		break;
+	case IB_CM_SIDR_REQ_RECEIVED:
+		event->param.sidr_req_rcvd.listen_id = &listener->cm;
+		event->param.sidr_req_rcvd.sgid_attr = delivery->av.grh.sgid_attr;
+		event->param.sidr_req_rcvd.bth_pkey = delivery_packet_pkey(delivery);
+		event->param.sidr_req_rcvd.port = delivery->port->num;
+		break;
+	case IB_CM_SIDR_REP_RECEIVED:
+		event->param.sidr_rep_rcvd.sgid_attr = delivery->av.grh.sgid_attr;
+		break;
+	case IB_CM_LAP_RECEIVED:
+		ibcm_parse_lap_path(mad, delivery->port->link, delivery->pkey, delivery->mtu,
+				    &delivery->alternate);
+		event->param.lap_rcvd.alternate_path = &delivery->alternate;
+		break;
+	default:
+		break;
+	}
+}
+
+/* True if the handler has failed, and nobody else is destroying the id. */
+static bool delivery_end(struct ibcm_id *id, int err)
+{
+	guard(ibcm_id)(id);
+	WRITE_ONCE(id->in_handler, false);
+	if (id->muted) {
+		/* Pairs with the barrier in wait_var_event(). */
+		smp_mb();
+		wake_up_var(&id->in_handler);
+	}
+	if (!err || id->disowned)
+		return false;
+
+	id->disowned = true;
+	ibcm_events_mute(id);
+	return true;
+}
+
+/* Delivers the id's oldest event, if it has one. @listener is NULL unless that is a request. */
+static bool events_deliver_one(struct ibcm_id *id, struct ibcm_id *listener)
+{
+	struct delivery delivery;
+	int err;
+
+	if (!delivery_begin(id, &delivery))
+		return false;
+
+	if (delivery.wc)
+		delivery_build(&delivery, listener);
+	err = id->cm.cm_handler(&id->cm, &delivery.event);
+	if (delivery.wc) {
+		rdma_destroy_ah_attr(&delivery.av);
+		ib_free_recv_mad(delivery.wc);
+	}
+
+	/* A listener that is short of memory wants the REQ again later, not rejected. */
+	if (delivery_end(id, err))
+		ibcm_id_release(id, err == -ENOMEM && delivery.event.event == IB_CM_REQ_RECEIVED);
+	return true;
+}
+
+static void events_deliver_request(struct ibcm_id *child)
+{
+	struct ibcm_id *listener = child->parent;
+	bool entered = ibcm_listener_enter(listener);
+
+	child->parent = NULL;
+	if (entered) {
+		child->cm.cm_handler = READ_ONCE(listener->cm.cm_handler);
+		child->cm.context = READ_ONCE(listener->cm.context);
+	}
+	if (!entered || !events_deliver_one(child, listener))
+		ibcm_request_refuse(child, IBCM_DROP_NO_LISTENER);
+	ibcm_listener_leave(listener, entered);
+	ibcm_id_put(listener);
+}
+
+void ibcm_events_work(struct work_struct *work)
+{
+	struct ibcm_id *id = container_of(work, struct ibcm_id, work);
+
+	if (id->parent)
+		events_deliver_request(id);
+	while (events_deliver_one(id, NULL))
+		;
+	ibcm_id_put(id);
+}
+
+int ibcm_events_init(void)
+{
+	event_queue = alloc_workqueue("ib_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE);
+	if (!event_queue)
+		return -ENOMEM;
+	request_queue = alloc_workqueue("ib_cm_requests", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	if (!request_queue) {
+		destroy_workqueue(event_queue);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+void ibcm_events_exit(void)
+{
+	destroy_workqueue(request_queue);
+	destroy_workqueue(event_queue);
+}
