@@ -5,6 +5,7 @@
 # describes the variables and the header of a scenario.
 
 CM_MODULES=(rdma_cm iw_cm rdma_ucm)
+[[ ${IB_CM-} != ours ]] || CM_MODULES+=(ib_cm)
 
 pass() { echo "ok - $*"; }
 fail() { echo "not ok - $*"; return 1; }

@@ -4,7 +4,7 @@
 # In a guest: run scenarios one after another, and leave each a clean machine.
 
 # Slow to load and of no concern to the connection manager, so they stay.
-KEPT_MODULES=" dummy veth rdma_rxe ib_uverbs virtio_net ${CM_MODULES[*]} "
+KEPT_MODULES=" dummy veth rdma_rxe ib_uverbs virtio_net hawser_addr ${CM_MODULES[*]} "
 while read -r module _; do
 	KEPT_MODULES+="$module "
 done </proc/modules
@@ -32,6 +32,7 @@ unload_modules() {
 		case $name in
 		rdma_ucm) ((users == 0)) ;;
 		rdma_cm | iw_cm) ((users <= 1)) ;;
+		ib_cm | hawser_addr) ;;
 		*) [[ ! -e $MODULE_DIR/updates/$name.ko ]] ;;
 		esac || return
 	done </proc/modules
@@ -90,11 +91,12 @@ keep_line_counts() {
 }
 
 unload_cm() {
-	local module
+	local module modules=(rdma_ucm rdma_cm iw_cm)
+	[[ $IB_CM != ours ]] || modules+=(ib_cm hawser_addr)
 	# Where the modules were, to make sense of the addresses in a leak report.
 	/busybox cp /proc/modules "$OUT"
-	for module in rdma_ucm rdma_cm iw_cm; do
-		[[ ! -d /sys/module/$module ]] || check "$module unloads" /busybox rmmod $module
+	for module in "${modules[@]}"; do
+		[[ ! -d /sys/module/$module ]] || check "$module unloads" /busybox rmmod "$module"
 	done
 	[[ $KERNEL != gcov || $CM != ours ]] || keep_line_counts
 	[[ $KERNEL != debug ]] || check "kmemleak finds nothing" nothing_leaked

@@ -13,10 +13,14 @@ from . import kernels
 from .host import CACHE, CPUS, TOP, WORK, Failure, digest, ensure, fingerprint, locked, run, say
 from .kernels import Kernel
 
-PRODUCT = ("rdma_cm", "iw_cm", "rdma_ucm")
+# Kbuild reads the same variable from the environment, and refuses a wrong value.
+IB_CM = "ours" if os.environ.get("IB_CM") == "ours" else "stock"
+# The modules that replace the distribution's, in the order of a guest's CM_MODULES.
+PRODUCT = ("rdma_cm", "iw_cm", "rdma_ucm", *(["ib_cm"] if IB_CM == "ours" else []))
 EXTRAS = ("tests", "samples", "bench")
 TOOL = Path("tools/hawser")
 NEEDS_KUNIT = Path("tests/kunit")
+NEEDS_OUR_IB_CM = Path("tests/ib_cm"), Path("tests/kunit/ib_cm")
 
 
 def sources() -> list[Path]:
@@ -49,6 +53,7 @@ def mirror(tree: Path, files: list[Path]) -> None:
 
 def directories(files: list[Path], marker: str, only: Sequence[str] | None) -> list[Path]:
     return [file.parent for file in files if file.name == marker and file.parts[0] in EXTRAS
+            and (IB_CM == "ours" or not any(map(file.is_relative_to, NEEDS_OUR_IB_CM)))
             and (file.parts[0] != "bench" if only is None else
                  any(file.is_relative_to(path) for path in only))]
 
@@ -81,9 +86,14 @@ def kbuild(kernel: Kernel, directory: Path, key: str, *arguments: str) -> list[P
     return [(directory / line).with_suffix(".ko") for line in order.read_text().split()]
 
 
+def tree_for(kernel: Kernel) -> Path:
+    """rdma_cm.ko is linked differently with our ib_cm, so that build has a tree of its own."""
+    return WORK / (f"{kernel.name}-ib_cm" if IB_CM == "ours" else kernel.name)
+
+
 def modules(kernel: Kernel, only: Sequence[str] | None = None) -> list[Path]:
     """Build the product, and the test and sample modules under the paths in only."""
-    tree = WORK / kernel.name
+    tree = tree_for(kernel)
     files = sources()
     with locked(tree / "build"):
         ensure(tree / "Kbuild", kernel.key, lambda: clean(tree))

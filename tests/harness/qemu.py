@@ -170,6 +170,7 @@ class Guest:
             "TERM": os.environ.get("TERM", "dumb") if self.terminal else "dumb",
             "PATH": ":".join([*map(str, self.path), "/usr/sbin", "/usr/bin"]),
         }
+        settings["IB_CM"] = build.IB_CM
         settings["MODULE_DIR"] = f"/lib/modules/{self.kernel.release}"
         settings["BUILD_IDS"] = " ".join(f"{name}={build_id(self.expected(name))}"
                                          for name in build.PRODUCT)
