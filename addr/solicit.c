@@ -61,7 +61,7 @@
 
 /* Compared as bytes. The pointers only tell tenants apart, and are never followed. */
 struct addr_tenant_key {
-	const struct net *net;
+	const void *space;	/* a network namespace, or a container's user namespace */
 	const void *caller;
 	kuid_t uid;
 };
@@ -214,16 +214,24 @@ static void tenant_identify(struct addr_tenant_key *key, const struct net *net, 
 	const struct user_namespace *outermost = current_user_ns();
 
 	memset(key, 0, sizeof(*key));
-	key->net = net;
+	key->space = net;
 	key->caller = caller;
 	key->uid = current->flags & PF_KTHREAD ? INVALID_UID : current_uid();
 
+	/* An id keeps its network namespace when it is passed to a program outside. */
+	if (!outermost->level)
+		outermost = net->user_ns;
 	while (outermost->level > 1)
 		outermost = outermost->parent;
 	/* A user who makes a user namespace can make any number of network namespaces. */
 	if (!uid_eq(outermost->owner, GLOBAL_ROOT_UID)) {
-		key->net = NULL;
+		key->space = NULL;
 		key->uid = outermost->owner;
+	} else if (outermost->level) {
+		/* A container's root can make any number of users, too. */
+		key->space = outermost;
+		if (uid_valid(key->uid))
+			key->uid = GLOBAL_ROOT_UID;
 	}
 }
 

@@ -17,9 +17,11 @@
 #include <linux/cgroup.h>
 #include <linux/completion.h>
 #include <linux/cred.h>
+#include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/nsproxy.h>
+#include <linux/ratelimit.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <net/net_namespace.h>
@@ -28,6 +30,8 @@
 
 #include "id.h"
 #include "port.h"
+
+#define IWCM_MOVES_PER_SECOND 20
 
 /**
  * struct iwcm_downcall - one call to a provider
@@ -169,12 +173,34 @@ static int iwcm_downcall_thread(void *data)
 	return err;
 }
 
+/*
+ * Moving a thread into a program's cgroups holds up every fork on the host for a
+ * moment, so programs without privilege may cause that only so often.
+ */
+static int iwcm_downcall_pace(void)
+{
+	static struct ratelimit_state moves =
+		RATELIMIT_STATE_INIT_FLAGS(moves, HZ, IWCM_MOVES_PER_SECOND,
+					   RATELIMIT_MSG_ON_RELEASE);
+
+	if (ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN))
+		return 0;
+	while (!__ratelimit(&moves))
+		if (msleep_interruptible(MSEC_PER_SEC / IWCM_MOVES_PER_SECOND))
+			return -ERESTARTSYS;
+	return 0;
+}
+
 /* Make the call in a new thread, which a signal or the deadline stops if it is a connect. */
 static int iwcm_downcall_in_thread(struct iwcm_downcall *call)
 {
 	struct task_struct *thread;
 	long waited = 1;
 	int err;
+
+	err = call->program ? iwcm_downcall_pace() : 0;
+	if (err)
+		return err;
 
 	init_completion(&call->done);
 	thread = kthread_create(iwcm_downcall_thread, call, "iw_cm_call");
