@@ -4,6 +4,7 @@
 import errno
 import functools
 import itertools
+import os
 from collections.abc import Callable
 
 import cm_id
@@ -254,6 +255,14 @@ def an_accept_comes_after_the_client_gave_up() -> None:
     is_silent(server)
 
 
+def vanish(id: Id) -> None:
+    """Destroy a BRIEF id unheard, as a reboot would. Our own ib_cm repeats the DREQ."""
+    dreqs = 1 + BRIEF[RETRIES] if os.environ.get("IB_CM") == "ours" else 1
+    upset(DREQ, drop=dreqs)
+    id.destroy()
+    await_packets(dreqs)
+
+
 def reuse_qp_number(number: int) -> None:
     cm_id.qp_numbers = itertools.chain([number], cm_id.qp_numbers)
 
@@ -264,9 +273,7 @@ def a_client_reboots_and_has_the_same_QP_number(kind: type[Id]) -> None:
     listener, client = listener_at(place, kind), Id(BRIEF)
     reuse_qp_number(number)
     server = connection(client, listener, place)
-    upset(DREQ, drop=1)
-    client.destroy()
-    await_packets()
+    vanish(client)
 
     reuse_qp_number(number)
     Id(BRIEF).resolve(place).connect().expect("REJECTED", STALE)
@@ -288,9 +295,7 @@ def a_server_reboots_and_has_the_same_QP_number(kind: type[Id]) -> None:
     number = next(cm_id.qp_numbers)
     reuse_qp_number(number)
     finish(old, server)
-    upset(DREQ, drop=1)
-    server.destroy()
-    await_packets()
+    vanish(server)
 
     listener, new, server = requested(kind, BRIEF)
     # Or the client's next try would be a new request.
