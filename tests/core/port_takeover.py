@@ -108,12 +108,15 @@ def no_iwarp_request_reaches_the_wildcard() -> None:
 @case(ALL)
 def clearing_afonly_after_a_bind_blocks_nobody() -> None:
     _, port = new_place()
+
+    def rival() -> None:
+        widened = Id({AFONLY: 1}).bind((WILDCARD, port)).set(AFONLY, 0)
+        assert error_of(widened.listen) in CLASHES
+
     with far():
         owner = Id().bind((FAR, port))
-        rival = as_user(NOBODY, lambda: Id({AFONLY: 1}).bind((WILDCARD, port)))
-        rival.set(AFONLY, 0)
+        as_user(NOBODY, rival)
         owner.listen()
-        assert error_of(rival.listen) in CLASHES
 
 
 @case("rxe")

@@ -49,7 +49,8 @@ RESPONSE_TIMEOUT = "/proc/sys/net/rdma_cm/response_timeout_ms"
 FLOOD = 200
 # One record for each user; the copy of an answer that ib_sa lends; a solicitation, of which
 # there is a budget; and an iWARP request, until it is about to reach its listener's handler.
-UNCHARGED = {"ucma_quota_of", "sa_query_answered", "budget_serve", "iwcm_events_post"}
+UNCHARGED = {"ucma_quota_of", "sa_query_answered", "path_answered", "budget_serve",
+             "iwcm_events_post"}
 
 
 def limit(name: str, value: int) -> None:
