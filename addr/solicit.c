@@ -530,11 +530,12 @@ static int sweep_takes(struct neighbour *neigh)
 	if (neigh->nud_state != NUD_FAILED)
 		return false;
 
-	guard(spinlock)(&budget->lock);
+	spin_lock(&budget->lock);
 	hash_for_each_possible(budget->failed_by_neigh, turn, hash_node, (unsigned long)neigh)
 		if (turn->neigh == neigh)
-			return true;
-	return false;
+			break;
+	spin_unlock(&budget->lock);
+	return !!turn;
 }
 
 /* Forgets the oldest @count failed turns. */

@@ -186,39 +186,44 @@ static void deferred_destroy_work(struct work_struct *work)
 /* Takes a slot for @cm_id, or returns NULL if all are in use. */
 static struct deferred_destroy *deferred_destroy_reserve(struct ib_cm_id *cm_id)
 {
-	guard(spinlock_irqsave)(&deferred_lock);
+	struct deferred_destroy *slot = NULL;
+	unsigned long flags;
 
-	for (int i = 0; i < MAX_DEFERRED_DESTROYS; i++) {
-		struct deferred_destroy *slot = &deferred_destroys[i];
-
-		if (slot->cm_id)
-			continue;
+	spin_lock_irqsave(&deferred_lock, flags);
+	for (int i = 0; i < MAX_DEFERRED_DESTROYS && !slot; i++)
+		if (!deferred_destroys[i].cm_id)
+			slot = &deferred_destroys[i];
+	if (slot) {
 		slot->cm_id = cm_id;
 		slot->device = cm_id->device;
 		reinit_completion(&slot->notify_done);
-		return slot;
 	}
-	return NULL;
+	spin_unlock_irqrestore(&deferred_lock, flags);
+	return slot;
 }
 
 /* An event has come for @cm_id, which has no endpoint; its slot need wait no longer. */
 static void deferred_destroy_wake(const struct ib_cm_id *cm_id)
 {
-	guard(spinlock_irqsave)(&deferred_lock);
+	unsigned long flags;
 
+	spin_lock_irqsave(&deferred_lock, flags);
 	for (int i = 0; i < MAX_DEFERRED_DESTROYS; i++)
 		if (deferred_destroys[i].cm_id == cm_id)
 			complete(&deferred_destroys[i].notify_done);
+	spin_unlock_irqrestore(&deferred_lock, flags);
 }
 
 static bool deferred_destroy_uses(const struct ib_device *device)
 {
-	guard(spinlock_irqsave)(&deferred_lock);
+	unsigned long flags;
+	bool used = false;
 
+	spin_lock_irqsave(&deferred_lock, flags);
 	for (int i = 0; i < MAX_DEFERRED_DESTROYS; i++)
-		if (deferred_destroys[i].device == device)
-			return true;
-	return false;
+		used |= deferred_destroys[i].device == device;
+	spin_unlock_irqrestore(&deferred_lock, flags);
+	return used;
 }
 
 /*

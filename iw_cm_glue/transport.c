@@ -223,28 +223,38 @@ static int iw_glue_set_up(struct cma_endpoint *ep, const struct rdma_conn_param 
 #define IW_GLUE_END_SIGNALS \
 	(sigmask(SIGHUP) | sigmask(SIGINT) | sigmask(SIGQUIT) | sigmask(SIGTERM))
 
+/* Only a task itself replaces its signal handlers, so reading its own needs no RCU. */
+static struct sighand_struct *iw_glue_own_sighand(void)
+{
+	return rcu_dereference_protected(current->sighand, true);
+}
+
 static void iw_glue_note_interruption(struct iw_glue_private *priv)
 {
-	spin_lock_irq(&current->sighand->siglock);
+	struct sighand_struct *sighand = iw_glue_own_sighand();
+
+	spin_lock_irq(&sighand->siglock);
 	sigorsets(&priv->signals, &priv->signals, &current->pending.signal);
 	sigorsets(&priv->signals, &priv->signals, &current->signal->shared_pending.signal);
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_unlock_irq(&sighand->siglock);
 	priv->interrupted = true;
 }
 
 /* Block those of @signals after whose handlers the system call would be restarted. */
 static void iw_glue_block_restarting(sigset_t signals, sigset_t *saved)
 {
+	struct sighand_struct *sighand = iw_glue_own_sighand();
+
 	sigdelsetmask(&signals, IW_GLUE_END_SIGNALS);
 
-	spin_lock_irq(&current->sighand->siglock);
+	spin_lock_irq(&sighand->siglock);
 	for (int sig = 1; sig <= _NSIG; sig++) {
-		const struct sigaction *action = &current->sighand->action[sig - 1].sa;
+		const struct sigaction *action = &sighand->action[sig - 1].sa;
 
 		if (action->sa_handler == SIG_DFL || !(action->sa_flags & SA_RESTART))
 			sigdelset(&signals, sig);
 	}
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_unlock_irq(&sighand->siglock);
 
 	sigprocmask(SIG_BLOCK, &signals, saved);
 }

@@ -109,8 +109,12 @@ static int iwcm_call_dial(struct iwcm_id *iwid, struct iw_cm_conn_param *param)
  */
 static bool iwcm_call_is_cancelled(struct iwcm_id *iwid)
 {
-	guard(spinlock_irq)(&iwid->lock);
-	return iwid->progress.close_wanted && iwcm_quirk_cannot_abort_setup(iwid->id.device);
+	bool close_wanted;
+
+	spin_lock_irq(&iwid->lock);
+	close_wanted = iwid->progress.close_wanted;
+	spin_unlock_irq(&iwid->lock);
+	return close_wanted && iwcm_quirk_cannot_abort_setup(iwid->id.device);
 }
 
 /**

@@ -28,8 +28,12 @@ static void ucma_channel_wake(struct ucma_channel *channel)
 
 static bool ucma_channel_has_event(struct ucma_channel *channel)
 {
-	guard(spinlock)(&channel->lock);
-	return !list_empty(&channel->unread) || !list_empty(&channel->incoming);
+	bool has_event;
+
+	spin_lock(&channel->lock);
+	has_event = !list_empty(&channel->unread) || !list_empty(&channel->incoming);
+	spin_unlock(&channel->lock);
+	return has_event;
 }
 
 /* Moves the posted events to channel->unread, and onto their ids' and memberships' lists. */
@@ -57,7 +61,7 @@ static void ucma_channel_collect(struct ucma_channel *channel)
 /* Sends an id's future events to @to, which may be NULL, and makes its handle resolve there. */
 static void ucma_channel_switch(struct ucma_id *id, struct ucma_channel *to)
 {
-	guard(spinlock)(&id->lock);
+	spin_lock(&id->lock);
 	list_del_init(&id->channel_link);
 	if (to) {
 		lockdep_assert_held(&to->mutex);
@@ -66,6 +70,7 @@ static void ucma_channel_switch(struct ucma_id *id, struct ucma_channel *to)
 
 	/* Pairs with ucma_id_check_channel(), which must not see a half-made id. */
 	smp_store_release(&id->channel, to);
+	spin_unlock(&id->lock);
 }
 
 /* Takes an id's events out of a channel that it has left. They stay on id->unread. */
@@ -138,19 +143,21 @@ static void ucma_channel_dequeue(struct ucma_channel *channel, struct ucma_event
 bool ucma_channel_post(struct ucma_event *event)
 {
 	struct ucma_id *id = event->id;
+	bool posted = true;
 
-	guard(spinlock)(&id->lock);
+	spin_lock(&id->lock);
 	if (id->channel) {
-		scoped_guard(spinlock, &id->channel->lock)
-			list_add_tail(&event->channel_link, &id->channel->incoming);
+		spin_lock(&id->channel->lock);
+		list_add_tail(&event->channel_link, &id->channel->incoming);
+		spin_unlock(&id->channel->lock);
 		ucma_channel_wake(id->channel);
-		return true;
+	} else if (event->child) {
+		list_add_tail(&event->id_link, &id->late_requests);
+	} else {
+		posted = false;
 	}
-
-	if (!event->child)
-		return false;
-	list_add_tail(&event->id_link, &id->late_requests);
-	return true;
+	spin_unlock(&id->lock);
+	return posted;
 }
 
 /*
@@ -162,12 +169,13 @@ void ucma_channel_ask_reclaim(struct ucma_id *listener)
 {
 	struct ucma_channel *channel;
 
-	guard(spinlock)(&listener->lock);
+	spin_lock(&listener->lock);
 	channel = listener->channel;
-	if (!channel || time_before(jiffies, READ_ONCE(channel->reclaim_after)))
-		return;
-	WRITE_ONCE(channel->reclaim_wanted, true);
-	wake_up_interruptible(&channel->readers);
+	if (channel && time_after_eq(jiffies, READ_ONCE(channel->reclaim_after))) {
+		WRITE_ONCE(channel->reclaim_wanted, true);
+		wake_up_interruptible(&channel->readers);
+	}
+	spin_unlock(&listener->lock);
 }
 
 static void ucma_channel_reclaim(struct ucma_channel *channel)

@@ -86,8 +86,9 @@ static void member_update(struct cma_member *member)
 
 static void member_join(struct cma_member *member)
 {
-	guard(spinlock)(&member->listener->members_lock);
+	spin_lock(&member->listener->members_lock);
 	member_take_last_turn(member);
+	spin_unlock(&member->listener->members_lock);
 }
 
 /**
@@ -96,8 +97,9 @@ static void member_join(struct cma_member *member)
  */
 void cma_member_leave(struct cma_member *member)
 {
-	guard(spinlock)(&member->listener->members_lock);
+	spin_lock(&member->listener->members_lock);
 	list_del_init(&member->node);
+	spin_unlock(&member->listener->members_lock);
 }
 
 static void listener_set_opening(struct cma_listener *listener, bool opening)
@@ -178,10 +180,11 @@ void cma_member_close(struct cma_member *member)
  */
 void cma_backlog_set(struct cma_member *member, u32 limit, bool until_answered)
 {
-	guard(spinlock)(&member->listener->members_lock);
+	spin_lock(&member->listener->members_lock);
 	member->limit = limit;
 	member->until_answered = until_answered;
 	member_update(member);
+	spin_unlock(&member->listener->members_lock);
 }
 
 /**
@@ -192,8 +195,12 @@ void cma_backlog_set(struct cma_member *member, u32 limit, bool until_answered)
  */
 u32 cma_backlog_limit(struct cma_member *member)
 {
-	guard(spinlock)(&member->listener->members_lock);
-	return member->limit;
+	u32 limit;
+
+	spin_lock(&member->listener->members_lock);
+	limit = member->limit;
+	spin_unlock(&member->listener->members_lock);
+	return limit;
 }
 
 /**
@@ -204,8 +211,12 @@ u32 cma_backlog_limit(struct cma_member *member)
  */
 u32 cma_backlog_used(struct cma_member *member)
 {
-	guard(spinlock)(&member->listener->members_lock);
-	return member_used(member);
+	u32 used;
+
+	spin_lock(&member->listener->members_lock);
+	used = member_used(member);
+	spin_unlock(&member->listener->members_lock);
+	return used;
 }
 
 /* A program reads a request some time later. A kernel consumer has it as soon as it comes. */
@@ -216,10 +227,11 @@ static bool backlog_starts_unread(const struct cma_member *member)
 
 static void backlog_uncount(struct cma_member *member, bool unread, bool pending)
 {
-	guard(spinlock)(&member->listener->members_lock);
+	spin_lock(&member->listener->members_lock);
 	member->unread -= unread;
 	member->pending -= pending;
 	member_update(member);
+	spin_unlock(&member->listener->members_lock);
 }
 
 /*
@@ -227,11 +239,11 @@ static void backlog_uncount(struct cma_member *member, bool unread, bool pending
  * its limit if all are full. Unless there is no member, *@picked has a reference.
  * Returns 0, -ENOMEM for a full backlog, -ECONNREFUSED, or -EAGAIN while opening.
  */
-static int backlog_pick(struct cma_listener *listener, u64 grace, struct cma_member **picked)
+static int backlog_pick_locked(struct cma_listener *listener, u64 grace, struct cma_member **picked)
 {
 	struct cma_member *member;
 
-	guard(spinlock)(&listener->members_lock);
+	lockdep_assert_held(&listener->members_lock);
 	member = list_first_entry_or_null(&listener->with_room, struct cma_member, node) ?:
 		 list_first_entry_or_null(&listener->full, struct cma_member, node);
 	if (!member)
@@ -246,6 +258,16 @@ static int backlog_pick(struct cma_listener *listener, u64 grace, struct cma_mem
 	member->unread += backlog_starts_unread(member);
 	member_take_last_turn(member);
 	return 0;
+}
+
+static int backlog_pick(struct cma_listener *listener, u64 grace, struct cma_member **picked)
+{
+	int err;
+
+	spin_lock(&listener->members_lock);
+	err = backlog_pick_locked(listener, grace, picked);
+	spin_unlock(&listener->members_lock);
+	return err;
 }
 
 /* Records an error of backlog_pick(), and returns what the transport is to be told. */

@@ -72,30 +72,26 @@ static struct port_table *port_table_of(struct net *net, const struct cma_port_s
 	return &tables[cma_port_space_index(space)];
 }
 
-/* Returns the port with its lock held, or NULL if nobody holds that number. */
-static struct cma_port *port_find_locked(struct port_table *table, u16 number)
+/*
+ * Returns the port, or NULL if nobody holds that number. The caller is under RCU.
+ * The last holder may leave before the caller has the port's lock; the port then
+ * has no holders and no classes, and nobody may join it.
+ */
+static struct cma_port *port_find(struct port_table *table, u16 number)
 {
 	const struct port_key key = { table, number };
-	struct cma_port *port;
 
-	guard(rcu)();
-	while ((port = rhashtable_lookup(&ports, &key, port_params))) {
-		spin_lock(&port->lock);
-		if (port->nr_holders)
-			break;
-		spin_unlock(&port->lock);
-	}
-	return port;
+	return rhashtable_lookup(&ports, &key, port_params);
 }
 
-/* The locked port that a request concerns: its target's, or with @sender its sender's. */
+/* The port that a request concerns: its target's, or with @sender its sender's. */
 static struct cma_port *port_of_request(const struct cma_request *request, bool sender)
 {
 	const struct cma_port_space *space = cma_port_space_of_service(request->service_id);
 	u16 number = sender ? saddr_port(&request->peer) :
 			      request->service_id & SADDR_SID_PORT_MASK;
 
-	return space ? port_find_locked(port_table_of(request->link.net, space), number) : NULL;
+	return space ? port_find(port_table_of(request->link.net, space), number) : NULL;
 }
 
 /* The id that stands for the class of @claim, or NULL. */
@@ -283,22 +279,47 @@ static bool port_has_room(struct cma_port *port, const struct cma_claim *claim)
 	return false;
 }
 
-static int port_try_number(struct port_table *table, struct cma_id *id, u16 number,
-			   struct cma_cause *cause)
+static int port_join(struct cma_port *port, struct cma_id *id, struct cma_cause *cause)
 {
-	struct cma_port *port = port_find_locked(table, number);
+	int err = port_clash(port, id, &id->claim, cause);
+
+	if (err)
+		return err;
+	if (!port_has_room(port, &id->claim))
+		return port_in_use(list_last_entry(&port->classes, struct cma_id, class_node),
+				   -EADDRINUSE, cause);
+	port_add_holder(port, id);
+	return 0;
+}
+
+/* Makes @id a holder of a port: its first, or else by calling @join under the port's lock. */
+static int port_hold(struct port_table *table, u16 number, struct cma_id *id,
+		     int (*join)(struct cma_port *port, struct cma_id *id, struct cma_cause *cause),
+		     struct cma_cause *cause)
+{
+	struct cma_port *port;
+	int err = -ENOENT;
+
+	rcu_read_lock();
+	port = port_find(table, number);
+	if (port) {
+		spin_lock(&port->lock);
+		if (port->nr_holders)
+			err = join(port, id, cause);
+		spin_unlock(&port->lock);
+	}
+	rcu_read_unlock();
+	return err == -ENOENT ? port_create(table, number, id) : err;
+}
+
+/* Takes a port by its number, and tries again for as long as another id is quicker. */
+static int port_hold_number(struct port_table *table, u16 number, struct cma_id *id,
+			    struct cma_cause *cause)
+{
 	int err;
 
-	if (!port)
-		return port_create(table, number, id);
-
-	err = port_clash(port, id, &id->claim, cause);
-	if (!err && !port_has_room(port, &id->claim))
-		err = port_in_use(list_last_entry(&port->classes, struct cma_id, class_node),
-				  -EADDRINUSE, cause);
-	if (!err)
-		port_add_holder(port, id);
-	spin_unlock(&port->lock);
+	while ((err = port_hold(table, number, id, port_join, cause)) == -EAGAIN || err == -EBUSY)
+		cond_resched();
 	return err;
 }
 
@@ -306,16 +327,13 @@ static int port_take_number(struct port_table *table, struct cma_id *id, u16 num
 			    struct cma_cause *cause)
 {
 	struct net *net = cma_id_net(id);
-	int err;
 
 	if (inet_port_requires_bind_service(net, number) &&
 	    !ns_capable(net->user_ns, CAP_NET_BIND_SERVICE))
 		return cma_cause_set(cause, PORT_PRIVILEGED, -EACCES,
 				     .limit = READ_ONCE(net->ipv4.sysctl_ip_prot_sock));
 
-	while ((err = port_try_number(table, id, number, cause)) == -EAGAIN || err == -EBUSY)
-		cond_resched();
-	return err;
+	return port_hold_number(table, number, id, cause);
 }
 
 /* A search for an ephemeral port. Each of its steps returns -EBUSY to have it go on. */
@@ -387,26 +405,22 @@ static bool holder_forbids_sharing(struct cma_id *holder, const void *claim)
 	return !cma_claim_may_share(claim, &holder->claim);
 }
 
+static int port_join_ephemeral(struct cma_port *port, struct cma_id *id, struct cma_cause *cause)
+{
+	if (port->nr_holders >= PORT_MAX_SHARERS ||
+	    port_find_holder(port, holder_forbids_sharing, &id->claim))
+		return -EBUSY;
+	port_add_holder(port, id);
+	return 0;
+}
+
 static int search_try_shared(struct port_search *search, unsigned int offset)
 {
 	u16 number = search_port_at(search, offset);
-	struct cma_id *id = search->id;
-	struct cma_port *port;
-	bool may_share;
 
 	if (!search_may_pick(search, number))
 		return -EBUSY;
-
-	port = port_find_locked(search->table, number);
-	if (!port)
-		return port_create(search->table, number, id);
-
-	may_share = port->nr_holders < PORT_MAX_SHARERS &&
-		    !port_find_holder(port, holder_forbids_sharing, &id->claim);
-	if (may_share)
-		port_add_holder(port, id);
-	spin_unlock(&port->lock);
-	return may_share ? 0 : -EBUSY;
+	return port_hold(search->table, number, search->id, port_join_ephemeral, NULL);
 }
 
 static int search_shared(struct port_search *search)
@@ -523,26 +537,27 @@ bool cma_port_exchange(struct cma_id *id, u16 number)
 		return true;
 
 	/* The id still counts as a holder of its own port, so that it can always go back. */
-	scoped_guard(spinlock, &own->lock)
-		class_leave(own, id);
+	spin_lock(&own->lock);
+	class_leave(own, id);
+	spin_unlock(&own->lock);
 
 	id->ep.options.source_port = number;
-	while ((err = port_try_number(own->key.table, id, number, &cause)) == -EAGAIN ||
-	       err == -EBUSY)
-		cond_resched();
+	err = port_hold_number(own->key.table, number, id, &cause);
 	id->ep.options.source_port = 0;
 	put_pid(cause.holder.pid);
 	if (!err)
 		saddr_set_port(cma_src(&id->ep), number);
 
-	guard(rcu)();
-	guard(spinlock)(&own->lock);
+	rcu_read_lock();
+	spin_lock(&own->lock);
 	if (err) {
 		id->port = own;
 		class_join(own, id);
 	} else if (!--own->nr_holders) {
 		port_destroy(own);
 	}
+	spin_unlock(&own->lock);
+	rcu_read_unlock();
 	return !err;
 }
 
@@ -563,9 +578,9 @@ static void port_renew_claim(struct cma_id *id, bool even_if_listening)
 
 	port_read_claim(id, &claim);
 
-	guard(spinlock)(&port->lock);
+	spin_lock(&port->lock);
 	if (id->claim.listening && !even_if_listening)
-		return;
+		goto unlock;
 
 	/*
 	 * Another user may hold the port only because afonly was set. Clearing it must not
@@ -578,6 +593,8 @@ static void port_renew_claim(struct cma_id *id, bool even_if_listening)
 	class_leave(port, id);
 	id->claim = claim;
 	class_join(port, id);
+unlock:
+	spin_unlock(&port->lock);
 }
 
 /**
@@ -600,7 +617,7 @@ static int port_try_listen(struct cma_id *id, const struct cma_claim *claim,
 	struct cma_id *holder;
 	int err;
 
-	guard(spinlock)(&port->lock);
+	spin_lock(&port->lock);
 	class_leave(port, id);
 	err = port_clash(port, id, claim, cause);
 	if (err)
@@ -616,6 +633,7 @@ static int port_try_listen(struct cma_id *id, const struct cma_claim *claim,
 	}
 join:
 	class_join(port, id);
+	spin_unlock(&port->lock);
 	return err;
 }
 
@@ -669,12 +687,14 @@ void cma_port_release(struct cma_id *id)
 		return;
 
 	/* RCU keeps the port, which we may be freeing, until its lock has been released. */
-	guard(rcu)();
-	guard(spinlock)(&port->lock);
+	rcu_read_lock();
+	spin_lock(&port->lock);
 	class_leave(port, id);
 	id->port = NULL;
 	if (!--port->nr_holders)
 		port_destroy(port);
+	spin_unlock(&port->lock);
+	rcu_read_unlock();
 }
 
 /* The listening id that fits @request most closely, or NULL. */
@@ -708,6 +728,9 @@ static struct cma_id *port_blame_closest(struct cma_port *port, const struct cma
 
 		if (!id->claim.listening)
 			break;
+		/* This one would take the request, but began to listen after it was looked for. */
+		if (reason == HAWSER_REASON_NONE)
+			reason = HAWSER_REASON_NOBODY_LISTENS;
 		if (!closest || reason > cause->reason) {
 			closest = id;
 			cause->reason = reason;
@@ -721,20 +744,25 @@ static struct cma_id *port_blame_closest(struct cma_port *port, const struct cma
 	return closest;
 }
 
-/* Records why no listener takes @request. Unlocks @port, which is NULL if nobody holds it. */
-static noinline void port_refuse(struct cma_port *port, const struct cma_request *request)
+/* Records why no listener takes @request. */
+static noinline void port_refuse(const struct cma_request *request)
 {
 	/* With no listener in any namespace, the request would not have reached us. */
 	struct cma_cause *cause = CMA_CAUSE(LISTENER_IN_OTHER_NETNS, -ECONNREFUSED);
 	struct cma_id *closest = NULL;
+	struct cma_port *port;
 
+	rcu_read_lock();
+	port = port_of_request(request, false);
 	if (port) {
+		spin_lock(&port->lock);
 		closest = port_blame_closest(port, request, cause);
 		spin_unlock(&port->lock);
 	} else if (!cma_port_space_of_service(request->service_id)) {
 		cause->reason = HAWSER_REASON_BAD_REQUEST;
 		cause->status = -EINVAL;
 	}
+	rcu_read_unlock();
 
 	cma_refuse_for(closest, request, cause);
 	if (closest)
@@ -751,18 +779,25 @@ static noinline void port_refuse(struct cma_port *port, const struct cma_request
  */
 struct cma_endpoint *cma_listener_get(const struct cma_request *request)
 {
-	struct cma_port *port = port_of_request(request, false);
-	struct cma_id *taker = port ? port_find_taker(port, request) : NULL;
-	struct cma_listener *listener;
+	struct cma_listener *listener = NULL;
+	struct cma_port *port;
+	struct cma_id *taker;
 
-	if (!taker) {
-		port_refuse(port, request);
-		return NULL;
+	rcu_read_lock();
+	port = port_of_request(request, false);
+	if (port) {
+		spin_lock(&port->lock);
+		taker = port_find_taker(port, request);
+		if (taker)
+			listener = cma_listener_hold(taker->member->listener);
+		spin_unlock(&port->lock);
 	}
+	rcu_read_unlock();
 
-	listener = cma_listener_hold(taker->member->listener);
-	spin_unlock(&port->lock);
-	return &listener->model;
+	if (listener)
+		return &listener->model;
+	port_refuse(request);
+	return NULL;
 }
 
 static bool holder_calls_loopback(struct cma_id *holder, const void *context)
@@ -786,16 +821,19 @@ static bool holder_calls_loopback(struct cma_id *holder, const void *context)
  */
 bool cma_find_loopback_caller(const struct cma_request *request, union saddr *source)
 {
-	struct cma_port *port = port_of_request(request, true);
-	struct cma_id *caller;
+	struct cma_id *caller = NULL;
+	struct cma_port *port;
 
-	if (!port)
-		return false;
-
-	caller = port_find_holder(port, holder_calls_loopback, request);
-	if (caller)
-		holder_addr(caller, source);
-	spin_unlock(&port->lock);
+	rcu_read_lock();
+	port = port_of_request(request, true);
+	if (port) {
+		spin_lock(&port->lock);
+		caller = port_find_holder(port, holder_calls_loopback, request);
+		if (caller)
+			holder_addr(caller, source);
+		spin_unlock(&port->lock);
+	}
+	rcu_read_unlock();
 	return caller;
 }
 
