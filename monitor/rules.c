@@ -129,6 +129,7 @@ static int read_cgroup(struct rule_request *rule, const struct nlattr *attr,
 {
 	const size_t size = sizeof(rule->cgroup);
 	const char *path;
+	size_t len;
 
 	if (!attr)
 		return 0;
@@ -140,8 +141,9 @@ static int read_cgroup(struct rule_request *rule, const struct nlattr *attr,
 	}
 
 	policy_cgroup_path(NULL, rule->cgroup);
-	strlcat(rule->cgroup, path + 1, size);
-	if (strlcat(rule->cgroup, path[1] ? "/" : "", size) >= size - 1) {
+	len = strlen(rule->cgroup);
+	len += snprintf(rule->cgroup + len, size - len, "%s%s", path + 1, path[1] ? "/" : "");
+	if (len >= size - 1) {
 		NL_SET_ERR_MSG_ATTR(extack, attr, "the path of the cgroup is too long");
 		return -ENAMETOOLONG;
 	}

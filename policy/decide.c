@@ -1,30 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Answers cma/'s questions from the table that is in force. No lookup takes a lock. */
 #include <linux/cgroup.h>
-#include <linux/moduleparam.h>
 #include <net/net_namespace.h>
 
 #include "policy.h"
-
-static bool await_rules;
-module_param(await_rules, bool, 0644);
-MODULE_PARM_DESC(await_rules, "Refuse the initial namespace's requests until its rules are loaded");
-
-/**
- * policy_is_awaited() - whether a namespace must refuse requests for want of its rules
- * @net: the network namespace
- *
- * Return: true from the loading of the module with await_rules until the first
- * table is loaded, because a listener could otherwise run unguarded meanwhile.
- */
-bool policy_is_awaited(struct net *net)
-{
-	if (!READ_ONCE(await_rules) || !net_eq(net, &init_net))
-		return false;
-
-	/* Pairs with policy_draft_commit(): whoever sees the flag also sees the table. */
-	return !smp_load_acquire(&policy_net(net)->loaded);
-}
 
 /**
  * policy_effects() - what the rules could do, before the facts are gathered

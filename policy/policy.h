@@ -65,7 +65,6 @@ struct policy_net {
 	struct mutex mutex;			/* for changing @table, and these: */
 	struct policy_table *draft;
 	u32 draft_author;
-	bool loaded;				/* a draft has been committed */
 	struct policy_kept_ports ports;
 };
 

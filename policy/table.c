@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Each namespace's table of rules, and the ways to change it. */
+#include <linux/moduleparam.h>
 #include <linux/netlink.h>
 #include <linux/slab.h>
 #include <linux/sort.h>
+#include <linux/sysfs.h>
 #include <linux/user_namespace.h>
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
@@ -10,6 +12,37 @@
 #include "policy.h"
 
 static unsigned int net_id;
+
+static bool await_rules;
+/* The administrator has set up the initial namespace's table since the module was loaded. */
+static bool configured;
+
+/**
+ * policy_is_awaited() - whether a namespace must refuse requests for want of its rules
+ * @net: the network namespace
+ *
+ * Return: true from the setting of await_rules until the first table is loaded,
+ * because a listener could otherwise run unguarded meanwhile.
+ */
+bool policy_is_awaited(struct net *net)
+{
+	/* Pairs with table_install(): whoever sees the flag also sees the table. */
+	return READ_ONCE(await_rules) && net_eq(net, &init_net) && !smp_load_acquire(&configured);
+}
+
+static int await_rules_get(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%c\n", policy_is_awaited(&init_net) ? 'Y' : 'N');
+}
+
+static const struct kernel_param_ops await_rules_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = param_set_bool,
+	.get = await_rules_get,
+};
+
+module_param_cb(await_rules, &await_rules_ops, &await_rules, 0644);
+MODULE_PARM_DESC(await_rules, "Refuse the initial namespace's requests until its rules are loaded");
 
 struct policy_net *policy_net(struct net *net)
 {
@@ -66,9 +99,10 @@ static void table_copy_rows(struct policy_table *table, const struct policy_tabl
 	}
 }
 
-/* Puts @table in force, or frees it and leaves the old one. */
-static int table_install(struct policy_net *pnet, struct policy_table *table)
+/* Puts @table in force, or frees it and leaves the old one. @whole says that it was loaded. */
+static int table_install(struct net *net, struct policy_table *table, bool whole)
 {
+	struct policy_net *pnet = policy_net(net);
 	struct policy_table *old = table_in_force(pnet);
 	int err = table->count ? policy_index_build(table) : 0;
 
@@ -89,6 +123,10 @@ static int table_install(struct policy_net *pnet, struct policy_table *table)
 
 	rcu_assign_pointer(pnet->table, table);
 	policy_table_put(old);
+
+	/* One added rule is no substitute for a file that is awaited. */
+	if (net_eq(net, &init_net) && (whole || !READ_ONCE(await_rules)))
+		smp_store_release(&configured, true);	/* pairs with policy_is_awaited() */
 	return 0;
 }
 
@@ -230,7 +268,7 @@ int policy_add(struct net *net, u32 pref, const struct policy_spec *spec,
 	table_copy_rows(table, old, 0, position);
 	table->rows[table->count++] = (struct policy_row){ .rule = rule, .pref = pref };
 	table_copy_rows(table, old, position, table_count(old));
-	return table_install(pnet, table);
+	return table_install(net, table, false);
 }
 
 /**
@@ -260,7 +298,7 @@ int policy_delete(struct net *net, u32 pref, const struct policy_spec *spec,
 			return -ENOMEM;
 		table_copy_rows(table, old, 0, i);
 		table_copy_rows(table, old, i + 1, old->count);
-		return table_install(pnet, table);
+		return table_install(net, table, false);
 	}
 	NL_SET_ERR_MSG(extack, "there is no such rule");
 	return -ENOENT;
@@ -408,7 +446,7 @@ static int draft_reuse_rules(struct policy_table *draft, struct policy_table *ol
 int policy_draft_commit(struct net *net, u32 author, struct netlink_ext_ack *extack)
 {
 	struct policy_net *pnet = policy_net(net);
-	struct policy_table *old, *draft;
+	struct policy_table *old, *draft, *table;
 	int err;
 
 	guard(mutex)(&pnet->mutex);
@@ -418,15 +456,13 @@ int policy_draft_commit(struct net *net, u32 author, struct netlink_ext_ack *ext
 	draft = draft_take(pnet);
 	old = table_in_force(pnet);
 	err = old && draft->count ? draft_reuse_rules(draft, old) : 0;
-	if (err) {
-		table_free(draft);
-		return err;
-	}
 
-	err = table_install(pnet, draft);
-	if (!err)
-		smp_store_release(&pnet->loaded, true);	/* for policy_is_awaited() */
-	return err;
+	/* A draft has room for the greatest table, which would be wasted from here on. */
+	table = err ? NULL : table_create(draft->count);
+	if (table)
+		table_copy_rows(table, draft, 0, draft->count);
+	table_free(draft);
+	return table ? table_install(net, table, true) : -ENOMEM;
 }
 
 /**

@@ -111,9 +111,9 @@ wait
 
 reload() { must wait_for rmmod rdma_ucm && must rmmod rdma_cm && modprobe rdma_ucm; }
 
-# The file that is installed, with the programs where this guest has them.
+# The file that is installed, with the tool where this guest has it.
 must mkdir -p /etc/hawser /etc/modprobe.d
-sed "s,@bindir@,$(dirname "$(command -v hawser)"),g; s,/sbin/modprobe,$(command -v modprobe),g" \
+sed "s,@bindir@,$(dirname "$(command -v hawser)"),g" \
 	tools/hawser/modprobe.conf.in >/etc/modprobe.d/hawser.conf
 must reload
 check "an unload says that it drops rules" grep -q 'rdma_cm: unloading drops 1 rule' <(dmesg)
@@ -121,6 +121,16 @@ check "with no file, the module loads as ever" rping_pair "$ADDR4" "$ADDR4"
 must cp "$FILE" /etc/hawser/rules
 must reload
 check "with a file, the rules are back when modprobe returns" is_saved
+must hawser rule add pref 1 in port 1 deny
+must modprobe nvmet_rdma
+check "another module does not load them again" prints "pref 1 in port 1 deny*" rule list
+must rmmod nvmet_rdma
+check "mkinitramfs still finds rdma_cm" grep -q '^insmod .*/rdma_cm.ko' \
+	<(modprobe --ignore-install --show-depends nvme_rdma)
+must modprobe -r rdma_ucm rdma_cm
+must modprobe rdma_cm
+check "modprobe -r unloads it as ever, and they are back again" is_saved
+must modprobe rdma_ucm
 
 echo "in port nonsense deny" >>/etc/hawser/rules
 reload 2>"$TMPDIR/errors"
@@ -131,6 +141,8 @@ COUNTED=()
 mark
 check "listeners then refuse" acts "REJECTED 28" "2 new, resolve $ADDR4 7000, route, connect, event"
 explains "rules that are awaited" rules-awaited "have not been loaded" peer-rejected
+must hawser rule add in allow
+check_eq "one added rule does not end the wait" Y "$(</sys/module/rdma_cm/parameters/await_rules)"
 must hawser rule load "$FILE"
 check "and take requests once a table is loaded" acts "CONNECT_REQUEST 0" \
 	"2 new, resolve $ADDR4 7000, route, connect, 0 event"

@@ -105,7 +105,8 @@ rules_came_first() {
 }
 
 is_denied() {
-	! pair 7175 rping -s -a $ADDRESS -p 7175 -C 1 -- rping -c -a $ADDRESS -p 7175 -C 1 &&
+	! pair 7175 rping -s -a $ADDRESS -p 7175 -C 1 -- \
+		timeout 30 rping -c -a $ADDRESS -p 7175 -C 1 &&
 		grep -q 'Rule 100 denies' <(hawser why reason rule-denied)
 }
 
