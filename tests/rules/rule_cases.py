@@ -141,7 +141,8 @@ def no_form_of_an_ip_address_gets_round_a_rule():
     client = Id()
     assert error_of(client.tell, RESOLVE, client.target((f"::ffff:{FAR}", port)))\
         or client.event().name == "ADDR_ERROR"
-    for host in "127.0.0.1", "127.0.0.9", "::1", "0.0.0.0":
+    # iWARP cannot resolve the wildcard at all.
+    for host in "127.0.0.1", "127.0.0.9", "::1", *([] if IWARP else ["0.0.0.0"]):
         denied(Id(), (host, port))
     Id().resolve((FAR6, port))
 
