@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # make [KDIR=<kernel build directory>]    build the modules
+# make IB_CM=ours                         also build the experimental ib_cm.ko
 # make tools                              build tools/hawser/hawser
 # make install [DESTDIR=] [prefix=]       install the modules, the tool and the headers
 # make uninstall
@@ -44,6 +45,7 @@ tools:
 install: install-tools install-modules
 
 install-modules: modules
+	$(if $(filter ours,$(IB_CM)),$(error a build with IB_CM=ours cannot be installed yet))
 	scripts/deploy install $(KDIR)
 
 install-tools:

@@ -78,21 +78,24 @@ static void decide(struct net *net, const struct policy_facts *facts,
 		   struct policy_outcome *outcome, struct givers *givers)
 {
 	const struct policy_table *table = rcu_dereference(policy_net(net)->table);
-	struct policy_matches matches;
+	struct policy_memo own = {}, *memo = facts->memo ?: &own;
 
 	memset(outcome, 0, sizeof(*outcome));
 	memset(givers, 0, sizeof(*givers));
 	if (!table)
 		return;
 
-	policy_index_search(table, facts, &matches);
+	if (memo->table != table->serial)
+		policy_index_search(table, facts, &memo->matches);
+	memo->table = table->serial;
+
 	for (int effect = 0; effect < POLICY_NR_EFFECTS; effect++) {
 		const struct policy_row *row;
 		const struct policy_spec *spec;
 
-		if (matches.first[effect] == POLICY_NO_MATCH)
+		if (memo->matches.first[effect] == POLICY_NO_MATCH)
 			continue;
-		row = &table->rows[matches.first[effect]];
+		row = &table->rows[memo->matches.first[effect]];
 		spec = &row->rule->spec;
 
 		if (effect == POLICY_VERDICT) {

@@ -18,7 +18,7 @@
 
 #include "policy.h"
 
-#define LEAF_SIZE	3
+#define LEAF_SIZE	2
 #define MAX_DEPTH	40
 /* A cut is chosen by looking at this many of a node's rules. */
 #define SAMPLES		16
@@ -73,6 +73,7 @@ struct policy_entry {
  * @count: a leaf's entries, which are in the order of the table
  * @axis: the one that is cut, or AXIS_LEAF
  * @depth: the number of cuts above the node
+ * @has_across: some rule lies across the cut
  */
 struct policy_node {
 	union {
@@ -83,6 +84,7 @@ struct policy_node {
 	u32 count;
 	u8 axis;
 	u8 depth;
+	bool has_across;
 };
 
 /* Matching one rule */
@@ -297,19 +299,22 @@ static void search_box(const struct policy_table *table, const struct box *box,
 		       const struct policy_facts *facts, struct policy_matches *matches)
 {
 	const struct policy_node *nodes = table->index.nodes, *node = nodes;
-	/* Each cut on the way down puts off at most its two sides. */
+	/* Each cut on the way down puts off at most two of its children. */
 	u32 later[2 * MAX_DEPTH];
 	unsigned int nr_later = 0;
 
 	for (;;) {
 		while (node->axis != AXIS_LEAF) {
 			const struct span *span = &box->spans[node->axis];
+			u32 next = node->first;
 
-			if (span->min < node->cut)
-				later[nr_later++] = node->first + SIDE_BELOW;
-			if (span->max >= node->cut)
-				later[nr_later++] = node->first + SIDE_ABOVE;
-			node = &nodes[node->first + SIDE_ACROSS];
+			if (node->has_across)
+				later[nr_later++] = next + SIDE_ACROSS;
+			if (span->min >= node->cut)
+				next += SIDE_ABOVE;
+			else if (span->max >= node->cut)
+				later[nr_later++] = next + SIDE_ABOVE;
+			node = &nodes[next];
 		}
 		if (node->count)
 			search_leaf(table, node, facts, matches);
@@ -444,6 +449,7 @@ static void node_split(struct builder *builder, struct policy_node *node, const 
 
 	node->cut = cut->at;
 	node->axis = cut->axis;
+	node->has_across = children[SIDE_ACROSS].count;
 	node->first = builder->nr_nodes;
 	builder->nr_nodes += NR_SIDES;
 }
@@ -499,7 +505,7 @@ int policy_index_build(struct policy_table *table)
 
 	for (unsigned int position = 0; position < table->count; position++)
 		nr_entries += table->rows[position].rule->spec.nr_ports ?: 1;
-	builder.max_nodes = 2 * nr_entries;
+	builder.max_nodes = 3 * nr_entries;
 
 	index->nodes = kvmalloc_array(builder.max_nodes, sizeof(*index->nodes), gfp);
 	index->entries = kvmalloc_array(nr_entries, sizeof(*index->entries), gfp);

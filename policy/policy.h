@@ -44,6 +44,7 @@ struct policy_index {
 
 struct policy_table {
 	struct policy_index index;
+	u64 serial;			/* no other table has had it; never 0 */
 	u32 effects[HAWSER_OUT + 1];	/* those that some rule has, by direction */
 	bool has_limits;
 	refcount_t ref;
@@ -68,12 +69,8 @@ struct policy_net {
 	struct policy_kept_ports ports;
 };
 
-/* For each effect, the position of the first matching rule that has it. */
+/* In struct policy_matches, for an effect that no matching rule has. */
 #define POLICY_NO_MATCH U16_MAX
-
-struct policy_matches {
-	u16 first[POLICY_NR_EFFECTS];
-};
 
 static_assert(HAWSER_RULES_MAX <= POLICY_NO_MATCH);
 

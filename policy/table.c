@@ -12,6 +12,7 @@
 #include "policy.h"
 
 static unsigned int net_id;
+static atomic64_t last_serial;
 
 static bool await_rules;
 /* The administrator has set up the initial namespace's table since the module was loaded. */
@@ -121,6 +122,8 @@ static int table_install(struct net *net, struct policy_table *table, bool whole
 	if (err)
 		return err;
 
+	if (table)
+		table->serial = atomic64_inc_return(&last_serial);
 	rcu_assign_pointer(pnet->table, table);
 	policy_table_put(old);
 

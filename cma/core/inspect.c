@@ -189,7 +189,6 @@ void cma_inspect_route(struct net *net, const union saddr *src, const union sadd
 		.route.link.net = net,
 		.route.bound_dev_if = bound_dev_if,
 	};
-	struct policy_outcome outcome;
 	struct cma_cause cause = {};
 
 	/* A bind to 127.0.0.1 picks no RDMA port, so show the one that its connections use. */
@@ -198,12 +197,6 @@ void cma_inspect_route(struct net *net, const union saddr *src, const union sadd
 
 	if (!cma_check_interface(net, bound_dev_if, -ENODEV, &cause))
 		cma_source_find(&source, &cause);
-	if (!cause.reason && dst->family) {
-		cma_rules_foresee(&source, owner, &outcome);
-		if (outcome.verdict == HAWSER_VERDICT_DENY)
-			cma_cause_set(&cause, RULE_DENIED, -EACCES);
-		cause.rules = &outcome;
-	}
 	cause.local = &source.route.src;
 	cause.peer = dst;
 	cause.other = source.gateway;
@@ -211,6 +204,12 @@ void cma_inspect_route(struct net *net, const union saddr *src, const union sadd
 
 	memset(info, 0, sizeof(*info));
 	cma_failure_init(&info->found, net, &cause);
+	if (!cause.reason && dst->family)
+		cma_rules_foresee(&source, owner, &info->found.rules);
+	if (info->found.rules.verdict == HAWSER_VERDICT_DENY) {
+		info->found.reason = HAWSER_REASON_RULE_DENIED;
+		info->found.status = -EACCES;
+	}
 	if (source.port.dev)
 		inspect_port(&source.port, info);
 	cma_port_ref_put(&source.port);

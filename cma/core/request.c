@@ -189,7 +189,8 @@ static int request_offer(struct cma_id *id, struct cma_member *member,
 }
 
 /* The member's handler mutex is held, which keeps its id's owner and namespace. */
-static int request_deliver(struct cma_member *member, struct cma_request *request)
+static int request_deliver(struct cma_member *member, struct cma_request *request,
+			   const struct policy_memo *memo)
 {
 	struct cma_id *id = request_create_id(member, request);
 	int err;
@@ -199,6 +200,8 @@ static int request_deliver(struct cma_member *member, struct cma_request *reques
 		cma_backlog_cancel(member);
 		return err;
 	}
+
+	id->rules_memo = *memo;
 
 	/* The consumer may destroy the id as soon as we start to unlock it. */
 	cma_id_get(id);
@@ -224,7 +227,8 @@ static int request_deliver(struct cma_member *member, struct cma_request *reques
  */
 int cma_report_request(struct cma_endpoint *listener, struct cma_request *request)
 {
-	int err = cma_rules_screen(cma_listener_of(listener), request);
+	struct policy_memo memo = {};
+	int err = cma_rules_screen(cma_listener_of(listener), request, &memo);
 	struct cma_member *member;
 	struct cma_id *taker;
 
@@ -237,7 +241,7 @@ int cma_report_request(struct cma_endpoint *listener, struct cma_request *reques
 
 	/* The request's id takes our reference to the member, and may drop it at once. */
 	taker = member->id;
-	err = request_deliver(member, request);
+	err = request_deliver(member, request, &memo);
 	rdma_unlock_handler(&taker->ep.id);
 	return err;
 }

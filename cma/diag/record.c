@@ -127,7 +127,7 @@ static void log_address(union saddr *shown, const union saddr *addr)
 	saddr_init(shown, addr->family == AF_INET ? AF_INET : AF_INET6, &host, saddr_port(addr));
 }
 
-static void log_to_kernel(const struct cma_failure *record, bool incoming)
+static noinline void log_to_kernel(const struct cma_failure *record, bool incoming)
 {
 	static DEFINE_RATELIMIT_STATE(limit, 5 * HZ, 500);
 	const struct cma_owner_info *owner = &record->owner;

@@ -138,6 +138,7 @@ struct cma_id {
 	struct addr_query *addr_query;
 	struct addr_watch next_hop;
 	struct cma_ruling *ruling;	/* NULL unless a rule has acted on the id */
+	struct policy_memo rules_memo;
 	struct cma_device *dev;
 	struct cma_port *port;
 	struct rb_root mcasts;

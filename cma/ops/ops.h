@@ -77,12 +77,19 @@ unsigned long cma_options_ruled_patience_ms(struct cma_id *id,
 /* rules.c */
 int cma_rules_before_resolve(struct cma_id *id, const union saddr *dst, unsigned long *timeout_ms);
 int cma_rules_after_resolve(struct cma_id *id);
-int cma_rules_screen(struct cma_listener *listener, struct cma_request *request);
+int cma_rules_screen(struct cma_listener *listener, struct cma_request *request,
+		     struct policy_memo *memo);
 int cma_rules_admit(struct cma_id *id);
 int cma_rules_listen(struct cma_id *id);
 void cma_rules_uncount(struct cma_id *id);
 void cma_rules_end(struct cma_id *id);
 void cma_rules_foresee(struct cma_source *source, const struct cma_owner *owner,
 		       struct policy_outcome *outcome);
+
+/* Makes the next question search the rules afresh, as the id's addresses may have changed. */
+static inline void cma_rules_forget(struct cma_id *id)
+{
+	id->rules_memo.table = 0;
+}
 
 #endif /* CMA_OPS_H */

@@ -174,6 +174,7 @@ static noinline int resolve_finish(struct cma_id *id)
 	source.route.dst = *cma_dst(&id->ep);
 	err = cma_source_finish(&source, id->addr_query, &cause);
 	id->addr_query = NULL;
+	cma_rules_forget(id);
 	if (!err) {
 		resolve_commit(id, &source);
 		cma_port_refresh(id);

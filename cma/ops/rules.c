@@ -27,6 +27,7 @@ struct subject {
 	int ifindex;
 	const struct ib_device *device;	/* optional */
 	u32 rdma_port;
+	struct policy_memo *memo;	/* optional */
 };
 
 /* Only the path says where the data will go. A request's IP header is merely the sender's word. */
@@ -65,6 +66,7 @@ static void subject_of_id(struct subject *subject, struct cma_id *id)
 		.ifindex = cma_link(ep)->bound_dev_if,
 		.device = ep->id.device,
 		.rdma_port = ep->id.port_num,
+		.memo = &id->rules_memo,
 	};
 	subject_follow_path(subject, ep->id.route.path_rec, cma_link(ep));
 }
@@ -168,18 +170,32 @@ static void facts_init(struct policy_facts *facts, const struct subject *subject
 	facts->direction = subject->direction;
 	facts_add_network(facts, subject);
 	facts_add_owner(facts, subject);
+	/* The consumer of an AF_IB id can still change its destination, by setting a path. */
+	facts->memo = facts->by_gid ? NULL : subject->memo;
 	if (subject->device) {
 		strscpy(facts->device, subject->device->name, sizeof(facts->device));
 		facts->device_port = subject->rdma_port;
 	}
 }
 
-static noinline void subject_peek(const struct subject *subject, struct policy_outcome *outcome)
+/* The facts are large, so each of the functions that holds them has a stack frame of its own. */
+static noinline void subject_ask(const struct subject *subject, struct policy_outcome *outcome,
+				 void (*ask)(struct net *net, const struct policy_facts *facts,
+					     struct policy_outcome *outcome))
 {
 	struct policy_facts facts;
 
 	facts_init(&facts, subject);
-	policy_peek(subject->net, &facts, outcome);
+	ask(subject->net, &facts, outcome);
+}
+
+static noinline void subject_recount(const struct subject *subject, struct policy_outcome *outcome,
+				     struct policy_slot **slot)
+{
+	struct policy_facts facts;
+
+	facts_init(&facts, subject);
+	policy_recount(subject->net, &facts, outcome, slot);
 }
 
 /* Writes the log record, and that of a refusal, as they are due. @err is policy_admit()'s. */
@@ -321,6 +337,7 @@ int cma_rules_before_resolve(struct cma_id *id, const union saddr *dst, unsigned
 	struct policy_outcome outcome;
 	int err;
 
+	cma_rules_forget(id);
 	if (!(policy_effects(cma_id_net(id), HAWSER_OUT) & wanted) ||
 	    !rules_is_for_connect(id, dst))
 		return 0;
@@ -332,12 +349,14 @@ int cma_rules_before_resolve(struct cma_id *id, const union saddr *dst, unsigned
 }
 
 /* Takes back the port of the connection that this one replaces, if there was one. */
-static int rules_claim_port(struct cma_id *id, const struct policy_facts *facts)
+static noinline int rules_claim_port(struct cma_id *id, const struct subject *subject)
 {
 	struct cma_ruling *ruling = id->ruling;
+	struct policy_facts facts;
 	u16 number;
 
-	ruling->port = policy_port_claim(cma_id_net(id), facts, &number);
+	facts_init(&facts, subject);
+	ruling->port = policy_port_claim(cma_id_net(id), &facts, &number);
 	if (!ruling->port)
 		return -ENOMEM;
 	ruling->port_inherited = number && cma_port_exchange(id, number);
@@ -347,13 +366,11 @@ static int rules_claim_port(struct cma_id *id, const struct policy_facts *facts)
 static noinline int rules_choose(struct cma_id *id)
 {
 	struct policy_outcome outcome;
-	struct policy_facts facts;
 	struct subject subject;
 	u32 settings;
 
 	subject_of_id(&subject, id);
-	facts_init(&facts, &subject);
-	policy_choose(subject.net, &facts, &outcome);
+	subject_ask(&subject, &outcome, policy_choose);
 	settings = outcome_settings(&outcome);
 	if (!id->ep.ephemeral)
 		settings &= ~BIT(HAWSER_SETTING_SOURCE_PORT);
@@ -361,7 +378,7 @@ static noinline int rules_choose(struct cma_id *id)
 		return 0;
 
 	if (!ruling_get(id) ||
-	    (settings & BIT(HAWSER_SETTING_SOURCE_PORT) && rules_claim_port(id, &facts)))
+	    (settings & BIT(HAWSER_SETTING_SOURCE_PORT) && rules_claim_port(id, &subject)))
 		return -ENOMEM;
 	ruling_take_settings(id, &outcome, settings);
 	return 0;
@@ -419,9 +436,11 @@ int cma_rules_admit(struct cma_id *id)
 	return policy_effects(cma_id_net(id), direction) ? rules_admit(id) : 0;
 }
 
-static noinline int rules_screen(struct cma_listener *listener, struct cma_request *request)
+static noinline int rules_screen(struct cma_listener *listener, struct cma_request *request,
+				 struct policy_memo *memo)
 {
 	struct subject subject = {
+		.memo = memo,
 		.direction = HAWSER_IN,
 		.net = listener->model.net,
 		.owner = &listener->owner,
@@ -444,10 +463,12 @@ static noinline int rules_screen(struct cma_listener *listener, struct cma_reque
  * cma_rules_screen() - refuse a denied request before it costs its listener anything
  * @listener: the one that would get it
  * @request: complete
+ * @memo: zeroed; the request's id may start with it
  *
  * Return: 0, and cma_rules_admit() has the last word; or -EACCES, which has been recorded.
  */
-int cma_rules_screen(struct cma_listener *listener, struct cma_request *request)
+int cma_rules_screen(struct cma_listener *listener, struct cma_request *request,
+		     struct policy_memo *memo)
 {
 	struct net *net = request->link.net;
 
@@ -460,7 +481,7 @@ int cma_rules_screen(struct cma_listener *listener, struct cma_request *request)
 	    listener->model.options.reuseport ||
 	    (!request->port && request->device->phys_port_cnt > 1))
 		return 0;
-	return rules_screen(listener, request);
+	return rules_screen(listener, request, memo);
 }
 
 /**
@@ -475,7 +496,6 @@ int cma_rules_listen(struct cma_id *id)
 {
 	u32 settings = BIT(HAWSER_SETTING_BACKLOG) | BIT(HAWSER_SETTING_TOS);
 	struct policy_outcome outcome;
-	struct policy_facts facts;
 	struct subject subject;
 
 	if (!(policy_effects(cma_id_net(id), HAWSER_IN) & settings))
@@ -484,9 +504,9 @@ int cma_rules_listen(struct cma_id *id)
 	subject_of_id(&subject, id);
 	subject.direction = HAWSER_IN;
 	subject.peer.family = AF_UNSPEC;
+	subject.memo = NULL;
 	subject.ifindex = subject.ifindex ?: id->ep.options.ifindex;
-	facts_init(&facts, &subject);
-	policy_listen(subject.net, &facts, &outcome);
+	subject_ask(&subject, &outcome, policy_listen);
 
 	settings &= outcome_settings(&outcome);
 	if (!settings)
@@ -535,7 +555,6 @@ static void rules_recount_id(struct cma_id *id)
 {
 	struct policy_outcome outcome;
 	struct policy_slot *slot;
-	struct policy_facts facts;
 	struct subject subject;
 
 	guard(cma_id)(id);
@@ -543,9 +562,8 @@ static void rules_recount_id(struct cma_id *id)
 		return;
 
 	subject_of_id(&subject, id);
-	facts_init(&facts, &subject);
 	slot = id->ruling ? id->ruling->slot : NULL;
-	policy_recount(subject.net, &facts, &outcome, &slot);
+	subject_recount(&subject, &outcome, &slot);
 	if (!id->ruling && (!slot || !ruling_get(id))) {
 		policy_slot_put(slot);
 		return;
@@ -591,5 +609,5 @@ void cma_rules_foresee(struct cma_source *source, const struct cma_owner *owner,
 	};
 
 	subject_follow_source(&subject, source);
-	subject_peek(&subject, outcome);
+	subject_ask(&subject, outcome, policy_peek);
 }

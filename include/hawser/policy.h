@@ -79,8 +79,23 @@ struct policy_host {
 
 #define POLICY_NO_UID U32_MAX
 
+/* For each effect, the position in a table of the first matching rule that has it. */
+struct policy_matches {
+	u16 first[POLICY_NR_EFFECTS];
+};
+
+/*
+ * The result of a search. A connection is asked about up to three times, and this
+ * saves searching the same table again. Its holder zeroes it when the facts change.
+ */
+struct policy_memo {
+	u64 table;		/* the serial number of the table that was searched */
+	struct policy_matches matches;
+};
+
 /**
  * struct policy_facts - a connection or a listener, as the rules see it
+ * @memo: optional; an earlier search with the same facts, or room for this one
  * @direction: whether this host listens or connects
  * @from: the end that connects
  * @to: the end that listens
@@ -99,6 +114,7 @@ struct policy_host {
  * A name that is not known is empty.
  */
 struct policy_facts {
+	struct policy_memo *memo;
 	enum hawser_direction direction;
 	struct policy_host from;
 	struct policy_host to;

@@ -97,6 +97,7 @@ def denied(client, place):
 
 @case(ALL)
 def a_denied_connect_sends_nothing_not_even_arp(kind):
+    load("out port 1 deny")
     early = kind().resolve(place := new_place())
     load(f"out to {FAR}/24 port {place[1]} deny")
     wire = Wire()

@@ -210,7 +210,7 @@ static unsigned int compare_on_table(struct kunit *test, unsigned int count, uns
 	struct policy_rule *rules = kvcalloc(count, sizeof(*rules), GFP_KERNEL);
 	u32 spread = 2 + roll(4 + count / 16), percent = (count > 100 ? 70 : 20) + roll(30);
 	struct policy_matches expected, found;
-	struct policy_facts facts;
+	static struct policy_facts facts;
 	unsigned int effects = 0;
 
 	KUNIT_ASSERT_TRUE(test, table && rules);
