@@ -118,11 +118,12 @@ static void count_hits(const struct givers *givers)
 {
 	for (int effect = 0; effect < POLICY_NR_EFFECTS; effect++) {
 		struct policy_rule *rule = givers->of[effect];
-		int first = 0;
+		int first;
 
 		if (!rule)
 			continue;
-		while (givers->of[first] != rule)
+		/* It can have given only the effects that it has. */
+		for (first = __ffs(rule->effects); givers->of[first] != rule;)
 			first++;
 		if (first == effect)
 			atomic64_inc(&rule->hits);

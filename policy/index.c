@@ -254,7 +254,7 @@ static void box_of_spec(struct box *box, const struct policy_spec *spec)
 static void box_of_facts(struct box *box, const struct policy_facts *facts)
 {
 	u64 first = name_hash(facts->ifnames[0], SIZE_MAX);
-	u64 second = name_hash(facts->ifnames[!!*facts->ifnames[1]], SIZE_MAX);
+	u64 second = *facts->ifnames[1] ? name_hash(facts->ifnames[1], SIZE_MAX) : first;
 	u64 cgroup = span_of_cgroup(facts->cgroup).min;
 	struct span *spans = box->spans;
 

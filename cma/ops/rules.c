@@ -35,7 +35,6 @@ static void subject_follow_path(struct subject *subject, const struct sa_path_re
 				struct rdma_dev_addr *link)
 {
 	union saddr *peer = &subject->peer;
-	u16 port = saddr_port(peer);
 
 	if (peer->family == AF_IB) {
 		if (path)
@@ -45,6 +44,8 @@ static void subject_follow_path(struct subject *subject, const struct sa_path_re
 	} else if (subject->direction == HAWSER_IN && path &&
 		   sa_path_is_roce((struct sa_path_rec *)path) &&
 		   !saddr_is_loopback(&subject->local)) {
+		u16 port = saddr_port(peer);
+
 		saddr_of_gid(peer, &path->dgid);
 		saddr_set_port(peer, port);
 	}
@@ -133,9 +134,9 @@ static void facts_add_network(struct policy_facts *facts, const struct subject *
 		second = l3mdev_master_dev_rcu(netdev);
 	}
 	if (netdev)
-		strscpy(facts->ifnames[0], netdev->name, IFNAMSIZ);
+		memcpy(facts->ifnames[0], netdev->name, IFNAMSIZ - 1);
 	if (second)
-		strscpy(facts->ifnames[!!netdev], second->name, IFNAMSIZ);
+		memcpy(facts->ifnames[!!netdev], second->name, IFNAMSIZ - 1);
 
 	if (!listener)
 		host_add(&facts->from, saddr_host(from));
@@ -165,7 +166,10 @@ static void facts_add_owner(struct policy_facts *facts, const struct subject *su
 
 static void facts_init(struct policy_facts *facts, const struct subject *subject)
 {
-	/* The cgroup's path is long, and comes last. */
+	/*
+	 * The cgroup's path is long, and comes last. The zeros end the other names, which
+	 * are copied with a fixed length because measuring them would cost more.
+	 */
 	memset(facts, 0, offsetof(struct policy_facts, cgroup) + 1);
 	facts->direction = subject->direction;
 	facts_add_network(facts, subject);
@@ -173,7 +177,7 @@ static void facts_init(struct policy_facts *facts, const struct subject *subject
 	/* The consumer of an AF_IB id can still change its destination, by setting a path. */
 	facts->memo = facts->by_gid ? NULL : subject->memo;
 	if (subject->device) {
-		strscpy(facts->device, subject->device->name, sizeof(facts->device));
+		memcpy(facts->device, subject->device->name, IB_DEVICE_NAME_MAX - 1);
 		facts->device_port = subject->rdma_port;
 	}
 }
