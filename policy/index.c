@@ -386,6 +386,10 @@ static void cut_consider(struct cut *best, enum axis axis, u64 at, const struct 
 {
 	unsigned int below = 0, above = 0, merit;
 
+	/* No span lies below 0 or across it, not even those that were left out of @spans. */
+	if (!at)
+		return;
+
 	for (unsigned int i = 0; i < nr_spans; i++) {
 		below += spans[i].max < at;
 		above += spans[i].min >= at;

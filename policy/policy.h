@@ -19,10 +19,10 @@
 
 /* Each table that lists the rule holds a reference, and so does each of its slots. */
 struct policy_rule {
-	u32 effects;		/* the bits of those that it has */
+	u32 effects;		/* BIT(effect) for each effect that the rule has */
 	struct policy_spec spec;
 	refcount_t ref;
-	atomic_t turn;		/* counts through the wire ports */
+	atomic_t turn;		/* picks the next port of a wire-ports range */
 	atomic64_t hits;
 	atomic64_t refused;
 
@@ -44,26 +44,28 @@ struct policy_index {
 
 struct policy_table {
 	struct policy_index index;
-	u64 serial;			/* no other table has had it; never 0 */
-	u32 effects[HAWSER_OUT + 1];	/* those that some rule has, by direction */
+	u64 serial;			/* names this table in a memo; unique, and never 0 */
+	u32 effects[HAWSER_OUT + 1];	/* by direction, its rules' effects together */
 	bool has_limits;
 	refcount_t ref;
 	struct rcu_head rcu;
 	unsigned int count;
-	struct policy_row rows[];	/* in rising order of preference */
+	/* The rows are sorted by preference number. The lowest comes first, and is tried first. */
+	struct policy_row rows[];
 };
 
-/* The source ports of ended connections, by key and from the oldest to the newest. */
+/* The source ports of ended connections. Each is in the tree, and on one of the two lists. */
 struct policy_kept_ports {
 	spinlock_t lock;		/* guards the whole structure */
 	struct rb_root by_key;
-	struct list_head by_age;
+	struct list_head of_programs;	/* each list has its oldest port first */
+	struct list_head of_modules;
 	unsigned int count;
 };
 
 struct policy_net {
 	struct policy_table __rcu *table;	/* NULL while there is no rule */
-	struct mutex mutex;			/* for changing @table, and these: */
+	struct mutex mutex;			/* guards changes of @table, and the draft */
 	struct policy_table *draft;
 	u32 draft_author;
 	struct policy_kept_ports ports;

@@ -9,7 +9,7 @@
 
 #include "policy.h"
 
-/* Beyond this many in a namespace, the oldest is forgotten. */
+/* Beyond this many in a namespace, one is forgotten for each that is added. */
 #define MAX_KEPT_PORTS 4096
 
 /* A connection is taken for a reconnection if it agrees in all of this. */
@@ -26,6 +26,7 @@ struct policy_port {
 	struct list_head age;
 	struct port_key key;
 	u16 number;
+	bool of_program;
 };
 
 static int port_cmp(const void *key, const struct rb_node *node)
@@ -59,6 +60,7 @@ struct policy_port *policy_kept_ports_claim(struct policy_kept_ports *ports,
 	if (!port)
 		return NULL;
 
+	port->of_program = facts->is_program;
 	port->key.from = facts->from.addresses[0];
 	port->key.to = facts->to.addresses[0];
 	port->key.uid = facts->uid;
@@ -76,13 +78,19 @@ struct policy_port *policy_kept_ports_claim(struct policy_kept_ports *ports,
 
 void policy_kept_ports_add(struct policy_kept_ports *ports, struct policy_port *port, u16 number)
 {
+	struct list_head *losers;
+
 	port->number = number;
 
 	guard(spinlock)(&ports->lock);
 	rb_add(&port->node, &ports->by_key, port_goes_before);
-	list_add_tail(&port->age, &ports->by_age);
-	if (++ports->count > MAX_KEPT_PORTS)
-		port_forget(ports, list_first_entry(&ports->by_age, struct policy_port, age));
+	list_add_tail(&port->age, port->of_program ? &ports->of_programs : &ports->of_modules);
+	if (++ports->count <= MAX_KEPT_PORTS)
+		return;
+
+	/* Programs' ports go first, or any user could push out the port of an NFS mount. */
+	losers = list_empty(&ports->of_programs) ? &ports->of_modules : &ports->of_programs;
+	port_forget(ports, list_first_entry(losers, struct policy_port, age));
 }
 
 /**
@@ -97,13 +105,14 @@ void policy_port_free(struct policy_port *port)
 void policy_kept_ports_init(struct policy_kept_ports *ports)
 {
 	spin_lock_init(&ports->lock);
-	INIT_LIST_HEAD(&ports->by_age);
+	INIT_LIST_HEAD(&ports->of_programs);
+	INIT_LIST_HEAD(&ports->of_modules);
 }
 
 void policy_kept_ports_free(struct policy_kept_ports *ports)
 {
 	struct policy_port *port, *next;
 
-	list_for_each_entry_safe(port, next, &ports->by_age, age)
+	rbtree_postorder_for_each_entry_safe(port, next, &ports->by_key, node)
 		kfree(port);
 }

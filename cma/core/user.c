@@ -115,7 +115,8 @@ static struct cma_listener *user_request_listener(struct cma_id *id)
 static bool user_request_move(struct cma_id *id, struct cma_member *member)
 {
 	guard(cma_id)(id);
-	if (!id->unanswered || member->id->ep.id.event_handler != id->ep.id.event_handler) {
+	if (!id->unanswered || member->id->ep.id.event_handler != id->ep.id.event_handler ||
+	    cma_rules_screen_as(id, cma_id_net(id), &member->id->owner)) {
 		cma_backlog_cancel(member);
 		return false;
 	}

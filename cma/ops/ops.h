@@ -79,6 +79,7 @@ int cma_rules_before_resolve(struct cma_id *id, const union saddr *dst, unsigned
 int cma_rules_after_resolve(struct cma_id *id);
 int cma_rules_screen(struct cma_listener *listener, struct cma_request *request,
 		     struct policy_memo *memo);
+int cma_rules_screen_as(struct cma_id *id, struct net *net, const struct cma_owner *owner);
 int cma_rules_admit(struct cma_id *id);
 int cma_rules_listen(struct cma_id *id);
 void cma_rules_uncount(struct cma_id *id);

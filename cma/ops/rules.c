@@ -22,12 +22,12 @@ struct subject {
 	struct net *net;
 	const struct cma_owner *owner;
 	union saddr local;
-	union saddr peer;		/* without a family for a listener */
+	union saddr peer;		/* a listener has none, so its family is 0 */
 	u32 ps;
 	int ifindex;
-	const struct ib_device *device;	/* optional */
+	const struct ib_device *device;	/* NULL for a wildcard listener */
 	u32 rdma_port;
-	struct policy_memo *memo;	/* optional */
+	struct policy_memo *memo;	/* NULL if the search is not to be remembered */
 };
 
 /* Only the path says where the data will go. A request's IP header is merely the sender's word. */
@@ -35,6 +35,15 @@ static void subject_follow_path(struct subject *subject, const struct sa_path_re
 				struct rdma_dev_addr *link)
 {
 	union saddr *peer = &subject->peer;
+	union ib_gid resolved;
+
+	/* On InfiniBand a consumer can set a path to another host than the one that it resolved. */
+	if (subject->direction == HAWSER_OUT && peer->family != AF_IB && path &&
+	    !sa_path_is_roce((struct sa_path_rec *)path)) {
+		rdma_addr_get_dgid(link, &resolved);
+		if (memcmp(&resolved, &path->dgid, sizeof(resolved)))
+			saddr_init(peer, AF_IB, &in6addr_any, saddr_port(peer));
+	}
 
 	if (peer->family == AF_IB) {
 		if (path)
@@ -266,7 +275,7 @@ static void ruling_set_verdict(struct cma_ruling *ruling, const struct policy_ou
 	ruling->outcome.rules[POLICY_VERDICT] = outcome->rules[POLICY_VERDICT];
 }
 
-/* The settings that @outcome has, as bits. */
+/* Returns BIT(setting) for each setting that some rule gave. */
 static u32 outcome_settings(const struct policy_outcome *outcome)
 {
 	u32 settings = 0;
@@ -401,6 +410,45 @@ int cma_rules_after_resolve(struct cma_id *id)
 	return rules_choose(id) ? cma_fail_errno(id, "rdma_resolve_addr", -ENOMEM) : 0;
 }
 
+/**
+ * cma_rules_screen_as() - ask whether a connection would be denied if it were somebody else's
+ * @id: locked
+ * @net: the namespace whose rules are asked
+ * @owner: the owner whom they are asked about
+ *
+ * Return: 0, or -EACCES, which has been recorded in @net.
+ */
+int cma_rules_screen_as(struct cma_id *id, struct net *net, const struct cma_owner *owner)
+{
+	struct policy_outcome outcome;
+	struct subject subject;
+	int err;
+
+	if (!(policy_effects(net, id->passive ? HAWSER_IN : HAWSER_OUT) & BIT(POLICY_DENIES)))
+		return 0;
+
+	subject_of_id(&subject, id);
+	if (!net_eq(net, subject.net))
+		subject.ifindex = 0;
+	subject.net = net;
+	subject.owner = owner;
+	subject.memo = NULL;
+	err = subject_screen(&subject, &outcome);
+	return err ? subject_report(&subject, id, &outcome, err) : 0;
+}
+
+/*
+ * AF_IB needs no interface, so anybody could use the host's devices from a new namespace
+ * that has no rules. The initial namespace's deny rules therefore apply there too.
+ */
+static int rules_screen_for_host(struct cma_id *id)
+{
+	if (id->passive || cma_dst(&id->ep)->family != AF_IB || net_eq(cma_id_net(id), &init_net) ||
+	    !rdma_dev_access_netns(id->ep.id.device, &init_net))
+		return 0;
+	return cma_rules_screen_as(id, &init_net, &id->owner);
+}
+
 static noinline int rules_admit(struct cma_id *id)
 {
 	struct policy_outcome outcome;
@@ -436,8 +484,11 @@ static noinline int rules_admit(struct cma_id *id)
 int cma_rules_admit(struct cma_id *id)
 {
 	enum hawser_direction direction = id->passive ? HAWSER_IN : HAWSER_OUT;
+	int err = rules_screen_for_host(id);
 
-	return policy_effects(cma_id_net(id), direction) ? rules_admit(id) : 0;
+	if (err || !policy_effects(cma_id_net(id), direction))
+		return err;
+	return rules_admit(id);
 }
 
 static noinline int rules_screen(struct cma_listener *listener, struct cma_request *request,

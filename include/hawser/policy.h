@@ -62,15 +62,16 @@ struct policy_spec {
 	char device[HAWSER_RULE_DEVICE_SIZE];
 	char owner[HAWSER_RULE_OWNER_SIZE];
 	u32 limit;
-	u32 settings;			/* bits of enum hawser_setting */
+	u32 settings;			/* BIT(setting) for each of @values that is set */
 	u32 values[HAWSER_NR_SETTINGS];
-	const char *cgroup;		/* from the host's root, ending in "/"; or NULL */
+	const char *cgroup;		/* a path from the host's root with a final "/", or NULL */
 };
 
 /*
  * The addresses of one end of a connection, with IPv4 mapped. A loopback
- * connection has several, and a listener has none for its peer. A per-peer
- * limit goes by the first.
+ * connection lists every name of this host, starting with 127.0.0.1, so that a
+ * rule on one covers all. A listener has no peer address, and a wildcard no local
+ * one. Per-peer limits and kept source ports use addresses[0].
  */
 struct policy_host {
 	unsigned int count;
@@ -132,9 +133,9 @@ struct policy_facts {
 /**
  * struct policy_outcome - what the rules say of a connection; it holds no reference
  * @verdict: that of the rule @rules[POLICY_VERDICT], or HAWSER_VERDICT_NONE
- * @forced: the settings that override a program's own, as bits
- * @rules: for each effect, the preference of the rule that gave it, or 0
- * @values: for each setting its value, and for the verdict its limit
+ * @forced: BIT(setting) is set for each setting that overrides the consumer's own choice
+ * @rules: for each effect, the preference number of the rule that gave it, or 0 if none did
+ * @values: each setting's value; @values[POLICY_VERDICT] is the connection limit
  */
 struct policy_outcome {
 	enum hawser_verdict verdict;

@@ -12,10 +12,12 @@ from cm_id import (
     ACK_TIMEOUT,
     BACKLOG,
     IWARP,
+    LEVEL_QUERY,
     MIN_RNR_TIMER,
     MTU,
     PS_TCP,
     PS_UDP,
+    QUERY_PATH,
     RESOLVE,
     RESPONSE_TIMEOUT_MS,
     RETRIES,
@@ -45,6 +47,7 @@ from network import (
     new_place,
 )
 from support import (
+    CLONE_NEWNET,
     DEVICE,
     cleanup,
     equal,
@@ -54,6 +57,7 @@ from support import (
     ib_address,
     in_child,
     kernel_log,
+    libc,
     read,
     shell,
     until_the_end,
@@ -62,7 +66,7 @@ from support import (
 from wire import Wire
 
 FAR_GID = "fe80::248:5700:0:2"
-QPS_RTR = 2
+QPS_RTR, OPTION_IB, OPTION_IB_PATH = 2, 1, 1
 CGROUPS = "/run/rule-cgroups"
 
 
@@ -181,6 +185,25 @@ def a_gid_does_not_get_round_a_rule():
     is_refused(Id().resolve(ib_address(FAR_GID, service)))
     load(f"in from fe80::/64 allow\nin from {NEAR} deny")
     connection(Id(), listener, ib_address(FAR_GID, service))
+
+
+@case("vhca")
+def a_path_of_its_own_does_not_get_a_program_round_a_rule():
+    path = Id().resolve(place := new_place()).option(LEVEL_QUERY, QUERY_PATH, bytes(72))
+    load(f"out to {FAR} deny")
+    client = Id().resolve_address((NEAR, place[1]))
+    client.option(OPTION_IB, OPTION_IB_PATH, path)
+    client.expect("ROUTE_RESOLVED")
+    fails("EACCES", client.connect)
+
+
+@case("vhca")
+def a_new_namespace_does_not_get_a_gid_round_a_rule():
+    load("out uid 0 deny")
+    with near():
+        equal(libc.unshare(CLONE_NEWNET), 0)
+        client = Id().resolve(ib_address(FAR_GID, PS_TCP << 16 | new_place()[1]))
+    fails("EACCES", client.connect)
 
 
 @case("rxe")

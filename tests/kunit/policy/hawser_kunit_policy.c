@@ -208,7 +208,7 @@ static unsigned int compare_on_table(struct kunit *test, unsigned int count, uns
 {
 	struct policy_table *table = kvzalloc(struct_size(table, rows, count), GFP_KERNEL);
 	struct policy_rule *rules = kvcalloc(count, sizeof(*rules), GFP_KERNEL);
-	u32 spread = 2 + roll(4 + count / 16), percent = (count > 100 ? 70 : 20) + roll(30);
+	u32 spread = 2 + roll(4 + count / 16), percent = (count > 100 ? 50 : 20) + roll(25);
 	struct policy_matches expected, found;
 	static struct policy_facts facts;
 	unsigned int effects = 0;
