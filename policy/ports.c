@@ -67,12 +67,13 @@ struct policy_port *policy_kept_ports_claim(struct policy_kept_ports *ports,
 	port->key.service = facts->port;
 	strscpy(port->key.owner, facts->owner, sizeof(port->key.owner));
 
-	guard(spinlock)(&ports->lock);
+	spin_lock(&ports->lock);
 	found = rb_find_first(&port->key, &ports->by_key, port_cmp);
 	if (found) {
 		*number = rb_entry(found, struct policy_port, node)->number;
 		port_forget(ports, rb_entry(found, struct policy_port, node));
 	}
+	spin_unlock(&ports->lock);
 	return port;
 }
 
@@ -82,15 +83,15 @@ void policy_kept_ports_add(struct policy_kept_ports *ports, struct policy_port *
 
 	port->number = number;
 
-	guard(spinlock)(&ports->lock);
+	spin_lock(&ports->lock);
 	rb_add(&port->node, &ports->by_key, port_goes_before);
 	list_add_tail(&port->age, port->of_program ? &ports->of_programs : &ports->of_modules);
-	if (++ports->count <= MAX_KEPT_PORTS)
-		return;
 
 	/* Programs' ports go first, or any user could push out the port of an NFS mount. */
 	losers = list_empty(&ports->of_programs) ? &ports->of_modules : &ports->of_programs;
-	port_forget(ports, list_first_entry(losers, struct policy_port, age));
+	if (++ports->count > MAX_KEPT_PORTS)
+		port_forget(ports, list_first_entry(losers, struct policy_port, age));
+	spin_unlock(&ports->lock);
 }
 
 /**

@@ -140,18 +140,21 @@ struct policy_slot *policy_slot_take(struct policy_rule *rule, const struct in6_
 	if (rule->spec.per_peer)
 		fresh->peer = *peer;
 
-	guard(spinlock)(&rule->lock);
+	spin_lock(&rule->lock);
 	found = rb_find_add(&fresh->node, &rule->slots, slot_cmp);
 	if (found) {
 		slot = rb_entry(found, struct policy_slot, node);
-		if (slot->connections >= rule->spec.limit && !beyond_limit)
+		if (slot->connections >= rule->spec.limit && !beyond_limit) {
+			spin_unlock(&rule->lock);
 			return ERR_PTR(-EDQUOT);
+		}
 	} else {
 		slot = no_free_ptr(fresh);
 		refcount_inc(&rule->ref);
 	}
 	slot->connections++;
 	WRITE_ONCE(rule->connections, rule->connections + 1);
+	spin_unlock(&rule->lock);
 	return slot;
 }
 
