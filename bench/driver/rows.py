@@ -20,7 +20,9 @@ DEAD = "load dead 0 10000"
 TCP = "on_siw load tcp 0 90 100"
 GROUP = "load group 10 3000"
 HOLDERS = "load holders 10 3000"
-RULES = "rules 0 4 10000"
+# The first load after the modules is cheaper than the later ones, whatever the rules. So the
+# figure without rules is the median of three, taken before, between and after the others.
+RULES = "rules 0 4 0 10000 0"
 LIVE_LOADS = "1000 10000 30000 100000"
 LIVE = f"live live {LIVE_LOADS}"
 LIVE_FLOOR = f"live live-floor {LIVE_LOADS}"
