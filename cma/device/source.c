@@ -192,7 +192,7 @@ static int source_step_gid(struct cma_source *source, struct cma_cause *cause)
 }
 
 /* Asks the routing table alone. After a failure, the route is as it was. */
-static int source_ask_table(struct cma_source *source, struct cma_cause *cause)
+static noinline int source_ask_table(struct cma_source *source, struct cma_cause *cause)
 {
 	struct addr_route *route = &source->route, answer = *route;
 	int err = addr_route_find(&answer, &source->gateway);
@@ -248,27 +248,31 @@ static int source_step_routed(struct cma_source *source, int ifindex, struct cma
 	return cma_cause_set(cause, WRONG_INTERFACE, -ENODEV, .other_ifindex = routed_by);
 }
 
+/* Asks for the route and for the next hop's link address, which may send packets. */
+static int source_ask_next_hop(struct cma_source *source, struct cma_cause *cause)
+{
+	int err;
+
+	source->query = addr_resolve(&source->route, source->next_hop.timeout_ms,
+				     source->next_hop.ready, source->next_hop.context);
+	if (!IS_ERR(source->query)) {
+		source->routed = true;
+		return source->query ? -EINPROGRESS : 0;
+	}
+
+	/* The errno does not say whether the route or the next hop is at fault. */
+	err = source_ask_table(source, cause);
+	source->routed = false;
+	return err ?: source_next_hop_failed(source, PTR_ERR(source->query), cause);
+}
+
 static int source_step_route(struct cma_source *source, struct cma_cause *cause)
 {
-	struct addr_route question = source->route;
-	int ifindex = question.link.bound_dev_if;
-	int err = source_ask_table(source, cause);
+	int ifindex = source->route.link.bound_dev_if;
+	int err = source->next_hop.ready ? source_ask_next_hop(source, cause) :
+					   source_ask_table(source, cause);
 
-	if (err)
-		return err;
-
-	if (source->next_hop.ready) {
-		source->query = addr_resolve(&question, source->next_hop.timeout_ms,
-					     source->next_hop.ready, source->next_hop.context);
-		if (IS_ERR(source->query)) {
-			source->routed = false;
-			return source_next_hop_failed(source, PTR_ERR(source->query), cause);
-		}
-		if (source->query)
-			return -EINPROGRESS;
-		source->route = question;
-	}
-	return source_step_routed(source, ifindex, cause);
+	return err ?: source_step_routed(source, ifindex, cause);
 }
 
 /* With no scope and no source, a link-local destination gets whichever link comes first. */

@@ -14,7 +14,7 @@ static bool bind_default_afonly(struct net *net, sa_family_t family)
 }
 
 /* Attaches the id to the RDMA port of its source address, unless that stands for all. */
-static int bind_device(struct cma_id *id, const char *call)
+static noinline int bind_device(struct cma_id *id, const char *call)
 {
 	struct cma_cause cause = {};
 	struct cma_source source;
@@ -52,7 +52,7 @@ int cma_bind(struct cma_id *id, const union saddr *src, const union saddr *dst, 
 {
 	struct cma_endpoint *ep = &id->ep;
 	const struct cma_port_space *space;
-	int err;
+	int err = 0;
 
 	lockdep_assert_held(&id->state_mutex);
 
@@ -64,7 +64,10 @@ int cma_bind(struct cma_id *id, const union saddr *src, const union saddr *dst, 
 		ep->options.afonly = bind_default_afonly(cma_id_net(id), src->family);
 	space = cma_port_space_select(ep->id.ps, cma_src(ep));
 
-	err = (id->dev ? 0 : bind_device(id, call)) ?: bind_port(id, space, call);
+	/* Most ids are bound to the zero address, for which there is nothing to find. */
+	if (!id->dev && (ep->options.ifindex || !saddr_is_zero(src)))
+		err = bind_device(id, call);
+	err = err ?: bind_port(id, space, call);
 	if (err)
 		cma_unbind(id);
 	return err;

@@ -15,7 +15,7 @@ static bool resolve_forbidden(struct cma_id *id, const union saddr *dst)
 }
 
 /* Lets the transport refuse a source port at once, so that the consumer can try another. */
-static int resolve_check_source(struct cma_id *id, const char *call)
+static noinline int resolve_check_source(struct cma_id *id, const char *call)
 {
 	struct cma_cause cause = {};
 	int err;

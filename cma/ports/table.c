@@ -8,6 +8,8 @@
  * are on a ring with it, by classmates. A bind or a request reads only the list,
  * so thousands of ids that share a port cost it no more than one does.
  */
+#include <linux/hash.h>
+#include <linux/jhash.h>
 #include <linux/random.h>
 #include <linux/rhashtable.h>
 #include <net/ip.h>
@@ -54,11 +56,19 @@ struct cma_port {
 	};
 };
 
+static u32 port_hash(const void *data, u32 len, u32 seed)
+{
+	const struct port_key *key = data;
+
+	return jhash_2words(hash32_ptr(key->table), key->number, seed);
+}
+
 static const struct rhashtable_params port_params = {
 	.head_offset = offsetof(struct cma_port, node),
 	.key_offset = offsetof(struct cma_port, key),
 	.key_len = sizeof(struct port_key),
-	.min_size = 1024,	/* smaller, and each burst of connections would resize it */
+	.hashfn = port_hash,
+	.min_size = 1024,	/* a smaller table is resized by each burst of connections */
 	.automatic_shrinking = true,
 };
 

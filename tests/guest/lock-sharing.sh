@@ -37,10 +37,10 @@ two_pairs() {
 }
 
 # Lines of class, acquisitions and contentions. A class is ours if a module holds its name,
-# unless it is only a note to lockdep.
+# unless it is only a note to lockdep, or the kernel's lock that task_dfl_cgroup() asserts.
 our_classes() {
 	cat "$MODULE_DIR"/updates/{rdma_cm,iw_cm,rdma_ucm}.ko | tr '\0' '\n' |
-		grep -aE '^[]&[a-z0-9_.>-]{4,}$' | grep -v wait-type-override |
+		grep -aE '^[]&[a-z0-9_.>-]{4,}$' | grep -ve wait-type-override -e css_set_lock |
 		cut -c -37 >"$TMPDIR/names"
 	awk 'NR == FNR { ours[$0]; next }
 	     NF == 13 && sub(/(#[0-9]+)?(\/[0-9])?(-[RW])?:$/, "", $1) && $1 in ours {
