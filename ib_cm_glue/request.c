@@ -90,10 +90,10 @@ void ib_glue_local_requests_exit(void)
 static u32 local_request_digest(const union saddr *src, const union saddr *dst,
 				u64 service_id, u32 psn)
 {
-	struct in6_addr hosts[] = { saddr_host(src), saddr_host(dst) };
+	struct in6_addr from = saddr_host(src), to = saddr_host(dst);
 
-	return psn + jhash2((u32 *)hosts, ARRAY_SIZE(hosts) * ARRAY_SIZE(hosts->s6_addr32),
-			    jhash_3words(service_id, src->family, saddr_port(src), 0));
+	return psn + jhash_3words(ipv6_addr_hash(&from), ipv6_addr_hash(&to), service_id,
+				  src->family << 16 | saddr_port(src));
 }
 
 /* Enters the request that @ep is about to send, if it goes to the id's own RDMA port. */

@@ -158,12 +158,6 @@ static atomic64_t last_join;	/* in jiffies */
 /* Under this id, each namespace has an atomic64_t: when a message last reached nobody. */
 static unsigned int net_id;
 
-static int monitor_joining(int group)
-{
-	atomic64_set(&last_join, get_jiffies_64());
-	return 0;
-}
-
 static bool monitor_is_watching(struct net *net)
 {
 	u64 unwatched_at, now = get_jiffies_64();
@@ -252,6 +246,14 @@ static const struct cma_observer monitor_observer = {
 	.log = monitor_log,
 };
 
+/* Until the first watcher comes, cma/ has no observer, and its events cost the monitor nothing. */
+static int monitor_joining(int group)
+{
+	atomic64_set(&last_join, get_jiffies_64());
+	cma_observer_set(&monitor_observer);
+	return 0;
+}
+
 static struct pernet_operations monitor_net_ops = {
 	.id = &net_id,
 	.size = sizeof(atomic64_t),
@@ -260,11 +262,12 @@ static struct pernet_operations monitor_net_ops = {
 int monitor_init(void)
 {
 	int err = register_pernet_subsys(&monitor_net_ops);
+	bool hears_of_joins;
 
 	if (err)
 		return err;
 
-	compat_genl_on_bind(&monitor_family, monitor_joining);
+	hears_of_joins = compat_genl_on_bind(&monitor_family, monitor_joining);
 	netlink_register_notifier(&monitor_rule_notifier);
 	err = genl_register_family(&monitor_family);
 	if (err) {
@@ -272,14 +275,15 @@ int monitor_init(void)
 		unregister_pernet_subsys(&monitor_net_ops);
 		return err;
 	}
-	cma_observer_set(&monitor_observer);
+	if (!hears_of_joins)
+		cma_observer_set(&monitor_observer);
 	return 0;
 }
 
 void monitor_exit(void)
 {
-	cma_observer_set(NULL);
 	genl_unregister_family(&monitor_family);
+	cma_observer_set(NULL);
 	netlink_unregister_notifier(&monitor_rule_notifier);
 	unregister_pernet_subsys(&monitor_net_ops);
 }

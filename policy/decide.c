@@ -16,6 +16,9 @@ u32 policy_effects(struct net *net, enum hawser_direction direction)
 {
 	const struct policy_table *table;
 
+	if (!READ_ONCE(policy_ever_used))
+		return 0;
+
 	guard(rcu)();
 	table = rcu_dereference(policy_net(net)->table);
 	return table ? table->effects[direction] : 0;

@@ -112,6 +112,8 @@ struct policy_port *policy_kept_ports_claim(struct policy_kept_ports *ports,
 void policy_kept_ports_add(struct policy_kept_ports *ports, struct policy_port *port, u16 number);
 
 /* table.c */
+extern bool policy_ever_used;
+
 struct policy_net *policy_net(struct net *net);
 
 #endif /* POLICY_H */

@@ -15,6 +15,9 @@ static unsigned int net_id;
 static atomic64_t last_serial;
 
 static bool await_rules;
+
+/* Whether any namespace has ever had rules. Until then a connection need not look for them. */
+bool policy_ever_used __read_mostly;
 /* The administrator has set up the initial namespace's table since the module was loaded. */
 static bool configured;
 
@@ -122,8 +125,10 @@ static int table_install(struct net *net, struct policy_table *table, bool whole
 	if (err)
 		return err;
 
-	if (table)
+	if (table) {
 		table->serial = atomic64_inc_return(&last_serial);
+		WRITE_ONCE(policy_ever_used, true);
+	}
 	rcu_assign_pointer(pnet->table, table);
 	policy_table_put(old);
 

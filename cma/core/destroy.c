@@ -64,8 +64,9 @@ void cma_id_teardown(struct cma_id *id)
 		mutex_lock(&id->state_mutex);
 	}
 
-	/* Unbind only now, because it lets the device be removed and the port be bound again. */
-	cma_unbind(id);
+	/* These come only now, because they let the port be bound again and the device go. */
+	cma_port_release(id);
+	cma_device_detach(id);
 	cma_listen_forget(id);
 	cma_registry_del(id);
 	cma_stats_death(id);

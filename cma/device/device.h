@@ -124,8 +124,21 @@ struct cma_source {
 	char device[IB_DEVICE_NAME_MAX];
 };
 
+/* Starts a question with what the locked @id has so far. The caller adds to it. */
+static inline void cma_source_init(struct cma_source *source, struct cma_id *id)
+{
+	lockdep_assert_held(&id->state_mutex);
+
+	memset(source, 0, sizeof(*source));
+	source->filter = cma_device_filter_of(&id->ep);
+	source->route.src = *cma_src(&id->ep);
+	source->route.link = *cma_link(&id->ep);
+	source->route.bound_dev_if = id->ep.options.ifindex;
+	source->bound = id->ep.transport;
+	source->bound_device = id->ep.id.device;
+}
+
 int cma_check_interface(struct net *net, int ifindex, int err, struct cma_cause *cause);
-void cma_source_init(struct cma_source *source, struct cma_id *id);
 int cma_source_find(struct cma_source *source, struct cma_cause *cause);
 int cma_source_finish(struct cma_source *source, struct addr_query *query,
 		      struct cma_cause *cause);

@@ -10,25 +10,6 @@
 #include "device.h"
 
 /**
- * cma_source_init() - start a question with what an id has so far
- * @source: the question, to which the caller adds
- * @id: locked
- */
-void cma_source_init(struct cma_source *source, struct cma_id *id)
-{
-	lockdep_assert_held(&id->state_mutex);
-
-	*source = (struct cma_source){
-		.filter = cma_device_filter_of(&id->ep),
-		.route.src = *cma_src(&id->ep),
-		.route.link = *cma_link(&id->ep),
-		.route.bound_dev_if = id->ep.options.ifindex,
-		.bound = id->ep.transport,
-		.bound_device = id->ep.id.device,
-	};
-}
-
-/**
  * cma_check_interface() - check that an interface exists
  * @net: its namespace
  * @ifindex: its index, or 0 for none, which passes

@@ -15,11 +15,11 @@ static const struct cma_observer *observer __read_mostly;
  * cma_observer_set() - name who is told of events and failures
  * @new_observer: or NULL
  *
- * Context: Only while no id can exist, as the module loads or unloads.
+ * Context: Any to set an observer; to clear it, only when no id can exist.
  */
 void cma_observer_set(const struct cma_observer *new_observer)
 {
-	observer = new_observer;
+	WRITE_ONCE(observer, new_observer);
 }
 
 /**
@@ -30,7 +30,9 @@ void cma_observer_set(const struct cma_observer *new_observer)
  */
 const struct cma_observer *cma_observer_of(struct net *net)
 {
-	return observer && observer->is_watching(net) ? observer : NULL;
+	const struct cma_observer *found = READ_ONCE(observer);
+
+	return found && found->is_watching(net) ? found : NULL;
 }
 
 /**

@@ -22,7 +22,7 @@ void cma_id_move(struct cma_id *id, enum cma_state state)
 	cma_stats_move(id, state);
 
 	/* A request that has failed needs no answer, but takes up room until its event is read. */
-	if (id->passive && state != CMA_REQUESTED)
+	if ((id->unread || id->unanswered) && state != CMA_REQUESTED)
 		cma_backlog_settle(id, state == CMA_ACCEPTING || state == CMA_DYING, true);
 	if (id->state == CMA_LISTENING && id->member)
 		cma_member_leave(id->member);

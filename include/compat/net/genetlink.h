@@ -7,12 +7,13 @@
 
 /*
  * compat_genl_on_bind() has a callback run whenever a socket is about to join one
- * of a family's multicast groups. compat_genl_multicast() sends to the first group
- * in one namespace, and returns false if it has no member there. A member whose
- * buffer is full counts, which is why -ESRCH will not do.
+ * of a family's multicast groups, or is false if the kernel cannot do that.
+ * compat_genl_multicast() sends to the first group in one namespace, and returns
+ * false if it has no member there. A member whose buffer is full counts, which is
+ * why -ESRCH will not do.
  */
 #ifdef HAVE_GENL_BIND
-#define compat_genl_on_bind(family, callback) ((family)->bind = (callback))
+#define compat_genl_on_bind(family, callback) ((family)->bind = (callback), true)
 
 static inline int compat_genl_note_member(struct sock *sk, struct sk_buff *skb, void *has_member)
 {
@@ -31,7 +32,7 @@ static inline bool compat_genl_multicast(const struct genl_family *family, struc
 }
 #else
 /* This kernel does not tell us of joins, so every namespace must count as having a member. */
-#define compat_genl_on_bind(family, callback) ((void)(family), (void)(callback))
+#define compat_genl_on_bind(family, callback) ((void)(family), (void)(callback), false)
 
 static inline bool compat_genl_multicast(const struct genl_family *family, struct net *net,
 					 struct sk_buff *skb, gfp_t gfp)
