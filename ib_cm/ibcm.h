@@ -503,6 +503,9 @@ void ibcm_answer_rej(const struct ibcm_rx *rx, enum ib_cm_rej_reason reason,
 struct ibcm_id *ibcm_find_stale(const struct ibcm_rx *rx, const struct ibcm_remote_key *key);
 void ibcm_end_stale(const struct ibcm_rx *rx, struct ibcm_id *stale);
 
+/* reject.c */
+void ibcm_reject_names_init(void);
+
 /* send.c; the caller of one that takes a struct ibcm_id holds its lock */
 int ibcm_send_mra(struct ib_cm_id *cm_id, u8 service_timeout, bool delayed,
 		  const void *private_data, u8 private_data_len);

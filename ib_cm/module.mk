@@ -2,8 +2,8 @@
 
 # Kbuild reads this only with IB_CM=ours. Named objects.mk, it would put the folder in the packages.
 ib_cm-y += $(addprefix ib_cm/,counters.o device.o event.o format.o handle.o id.o \
-	listener.o main.o parse.o path.o peer.o qp.o receive.o request.o send.o \
-	states.o table.o trace.o)
+	listener.o main.o parse.o path.o peer.o qp.o receive.o reject.o request.o \
+	send.o states.o table.o trace.o)
 ib_cm-y += include/compat/ib_cm_mra.o
 
 CFLAGS_ib_cm/trace.o := -I$(src)/ib_cm

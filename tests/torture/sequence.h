@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * The legal sequences of an id's events, as Documentation/robustness.rst gives
- * them, for the kernel and for programs. It shares nothing with cma/state.c.
+ * them, for the kernel and for programs. It shares nothing with cma/tables/state.c.
  * Define EVENT(name) first.
  */
 #ifndef TORTURE_SEQUENCE_H
