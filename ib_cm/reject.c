@@ -6,7 +6,8 @@
 
 #include "ibcm.h"
 
-#define NAME(suffix) [IB_CM_REJ_##suffix] = #suffix
+#define NAME(suffix) \
+	[IB_CM_REJ_##suffix] = #suffix
 
 static char names[][32] __ro_after_init = {
 	NAME(NO_QP), NAME(NO_EEC), NAME(NO_RESOURCES), NAME(TIMEOUT), NAME(UNSUPPORTED),
