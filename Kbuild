@@ -7,16 +7,14 @@ ccflags-y += -DHAWSER_VERSION=\"$(HAWSER_VERSION)\"
 
 include $(wildcard $(src)/*/objects.mk)
 
-# IB_CM=ours replaces the distribution's ib_cm too: see Documentation/ib-cm.rst.
-ifeq ($(IB_CM),ours)
-include $(src)/ib_cm/module.mk
-hawser_addr-y := $(filter addr/%,$(rdma_cm-y)) addr/module.o
-rdma_cm-y := $(filter-out addr/%,$(rdma_cm-y)) addr/import.o
-obj-m += hawser_addr.o ib_cm.o
-else ifneq ($(filter-out stock,$(IB_CM)),)
+obj-m += hawser_addr.o iw_cm.o rdma_cm.o rdma_ucm.o
+
+# IB_CM=stock keeps the distribution's ib_cm: see Documentation/install.rst.
+ifneq ($(filter-out ours stock,$(IB_CM)),)
 $(error hawser: IB_CM=$(IB_CM): use ours or stock)
 endif
-
-obj-m += $(if $(rdma_cm-y),rdma_cm.o) $(if $(iw_cm-y),iw_cm.o) $(if $(rdma_ucm-y),rdma_ucm.o)
+ifneq ($(IB_CM),stock)
+obj-m += ib_cm.o
+endif
 
 include $(src)/include/compat/compat.mk

@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # make [KDIR=<kernel build directory>]    build the modules
-# make IB_CM=ours                         also build the experimental ib_cm.ko
+# make IB_CM=stock                        keep the distribution's ib_cm.ko
 # make tools                              build tools/hawser/hawser
 # make install [DESTDIR=] [prefix=]       install the modules, the tool and the headers
 # make uninstall
 # make deb                                build hawser-dkms and hawser-tools, in build/
 # make html                               build the manual, in build/html
 # make demo                               rping and NFS on them, in a guest
-# make test [T=<scenario>] [KERNEL=distro|debug|6.1|7.3] [DEVICE=] [CM=stock] [FULL=1]
+# make test [T=<scenario>] [KERNEL=distro|debug|6.1|7.3] [DEVICE=] [CM=stock|fallback] [FULL=1]
 # make test-syntax [SEED=1] [ROUNDS=]     fuzz the reading of rule files, on the host
 # make test-install                       install and remove, in a guest with a disk
 # make test-builds                        build for arm64, and with clang
@@ -45,7 +45,6 @@ tools:
 install: install-tools install-modules
 
 install-modules: modules
-	$(if $(filter ours,$(IB_CM)),$(error a build with IB_CM=ours cannot be installed yet))
 	scripts/deploy install $(KDIR)
 
 install-tools:

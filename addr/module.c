@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * hawser_addr.ko, which is built only with IB_CM=ours. Both ib_cm and rdma_cm
- * then need the resolver, and rdma_cm depends on ib_cm, so neither can hold it.
+ * hawser_addr.ko. Both ib_cm and rdma_cm need the resolver, and neither can hold
+ * it: rdma_cm depends on ib_cm, and may run on the distribution's.
  */
 #include <linux/module.h>
 
 #include <hawser/addr.h>
 
-/* The exports are here, and not beside their functions, so that the default build has none. */
 #define ADDR_SHARE(function) EXPORT_SYMBOL_NS_GPL(function, HAWSER_ADDR)
 
 ADDR_SHARE(addr_cancel);

@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-rdma_cm-y += addr/hop.o addr/link.o addr/resolve.o addr/route.o addr/solicit.o
+hawser_addr-y += $(addprefix addr/,hop.o link.o module.o resolve.o route.o solicit.o)

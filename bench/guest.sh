@@ -29,13 +29,14 @@ prepare() {
 use() {
 	local module directory=$MODULE_DIR/updates
 	[[ $1 == ours ]] || directory=$MODULE_DIR/kernel/drivers/infiniband/core
-	for module in hawser_bench nvme_rdma nvmet_rdma rdma_ucm rdma_cm iw_cm; do
+	for module in hawser_bench nvme_rdma nvmet_rdma rdma_ucm rdma_cm iw_cm ib_cm hawser_addr; do
 		[[ ! -d /sys/module/$module ]] || must wait_for /busybox rmmod $module
 	done
-	for module in iw_cm rdma_cm rdma_ucm; do
+	[[ $1 != ours ]] || must insmod "$directory/hawser_addr.ko"
+	for module in ib_cm iw_cm rdma_cm rdma_ucm; do
 		must insmod "$directory/$module.ko"
 	done
-	CM=$1 BUILD_IDS=$2 load_cm
+	CM=$1 IB_CM=$1 BUILD_IDS=$2 load_cm
 	must insmod "$MODULE_DIR/updates/hawser_bench.ko"
 	SIDE=$1
 	echo "side $1" >>$SAMPLES

@@ -29,7 +29,6 @@ static const struct {
 	{ cma_journals_init, cma_journals_exit },
 	{ cma_port_tables_init, cma_port_tables_exit },
 	{ policy_init, policy_exit },
-	{ addr_init, addr_exit },
 	{ ib_glue_init, ib_glue_exit },
 	{ register_transports },
 	{ monitor_init, monitor_exit },
@@ -71,3 +70,4 @@ module_exit(rdma_cm_unload);
 MODULE_DESCRIPTION("Hawser RDMA connection manager");
 MODULE_VERSION(HAWSER_VERSION);
 MODULE_LICENSE("Dual BSD/GPL");
+MODULE_IMPORT_NS(HAWSER_ADDR);

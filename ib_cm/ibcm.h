@@ -45,6 +45,8 @@
 #include <linux/workqueue.h>
 #include <rdma/ib_cache.h>
 
+#include <hawser/ib_cm.h>
+
 #include "states.h"
 #include "wire.h"
 

@@ -4,6 +4,11 @@
 
 #include "ibcm.h"
 
+const struct hawser_ib_cm hawser_ib_cm = {
+	.abi = HAWSER_IB_CM_ABI,
+};
+EXPORT_SYMBOL_GPL(hawser_ib_cm);
+
 struct ibcm_checks ibcm_checks __read_mostly = {
 	.source_qp = true,
 	.peer = true,

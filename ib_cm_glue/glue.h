@@ -13,6 +13,7 @@
 #include <rdma/ib_cm.h>
 #include <rdma/ib_sa.h>
 
+#include <hawser/ib_cm.h>
 #include <hawser/transport.h>
 
 /* On the wire, a timeout of N stands for 4.096 us << N. This N is about 1 ms. */
@@ -77,6 +78,9 @@ static inline bool ib_glue_is_datagram(const struct cma_endpoint *ep)
 {
 	return ep->id.qp_type == IB_QPT_UD;
 }
+
+/* The extensions of Hawser's ib_cm, or NULL if rdma_cm runs on another; set at load. */
+extern const struct hawser_ib_cm *ib_glue_own_cm;
 
 /* path.c */
 bool ib_glue_path_has_mtu(const struct sa_path_rec *path);

@@ -2,7 +2,7 @@
 /*
  * Ties an ib_cm id to its endpoint and parts them again, in spite of three
  * faults of the distribution's ib_cm. Documentation/workarounds.rst says which
- * kernels have each.
+ * kernels have each. On Hawser's ib_cm, which has none, all this is inactive.
  *
  * The flushed send. If the device flushes a send, as rxe does after an error on
  * QP1, ib_cm takes it for cancelled: it stops its clock, reports nothing and
@@ -22,6 +22,7 @@
  * cannot be held back, so the sleep moves to a workqueue that serves nothing else.
  */
 #include <linux/completion.h>
+#include <linux/module.h>
 #include <linux/spinlock.h>
 #include <linux/wait.h>
 #include <linux/wait_bit.h>
@@ -50,6 +51,8 @@ struct deferred_destroy {
 	struct completion notify_done;
 	struct work_struct work;
 };
+
+const struct hawser_ib_cm *ib_glue_own_cm __read_mostly;
 
 static struct deferred_destroy deferred_destroys[MAX_DEFERRED_DESTROYS];
 static DEFINE_SPINLOCK(deferred_lock);	/* guards each slot's cm_id and device */
@@ -80,7 +83,8 @@ static void watchdog_expire(struct timer_list *timer)
 /* Starts the watchdog for the request or reply that has just been sent. */
 void ib_glue_watchdog_start(struct cma_endpoint *ep)
 {
-	watchdog_arm(ep, BIT(ep->options.response_order));
+	if (!ib_glue_own_cm)
+		watchdog_arm(ep, BIT(ep->options.response_order));
 }
 
 /*
@@ -92,7 +96,7 @@ bool ib_glue_watchdog_follow_dreq(struct cma_endpoint *ep)
 	struct ib_glue_id *glue = ib_glue_id(ep);
 	struct ib_cm_id *cm_id = ep->lower;
 
-	if (glue->dreq_timed || READ_ONCE(cm_id->state) != IB_CM_DREQ_SENT)
+	if (ib_glue_own_cm || glue->dreq_timed || READ_ONCE(cm_id->state) != IB_CM_DREQ_SENT)
 		return false;
 
 	glue->dreq_timed = true;
@@ -108,7 +112,7 @@ bool ib_glue_watchdog_check(struct cma_endpoint *ep, struct rdma_cm_event *event
 	u32 mra_timeout_ms;
 
 	/* The poll had another cause, or the watchdog has been restarted since. */
-	if (timer_pending(&glue->watchdog))
+	if (ib_glue_own_cm || timer_pending(&glue->watchdog))
 		return false;
 
 	mra_timeout_ms = xchg(&glue->mra_timeout_ms, 0);
@@ -140,6 +144,9 @@ bool ib_glue_watchdog_check(struct cma_endpoint *ep, struct rdma_cm_event *event
 int ib_glue_notify(struct cma_endpoint *ep, enum ib_event_type event)
 {
 	int err;
+
+	if (ib_glue_own_cm)
+		return ib_cm_notify(ep->lower, event);
 
 	/* On IB_EVENT_PATH_MIG, ib_cm would lose count of its references. */
 	if (event != IB_EVENT_COMM_EST)
@@ -249,9 +256,11 @@ void ib_glue_cm_id_attach(struct cma_endpoint *ep, struct ib_cm_id *cm_id, u8 ma
 {
 	struct ib_glue_id *glue = ib_glue_id(ep);
 
-	glue->max_tries = max_tries;
-	timer_setup(&glue->watchdog, watchdog_expire, 0);
-	refcount_set(&glue->handlers, 1);
+	if (!ib_glue_own_cm) {
+		glue->max_tries = max_tries;
+		timer_setup(&glue->watchdog, watchdog_expire, 0);
+		refcount_set(&glue->handlers, 1);
+	}
 	WRITE_ONCE(cm_id->context, ep);
 }
 
@@ -262,6 +271,9 @@ void ib_glue_cm_id_attach(struct cma_endpoint *ep, struct ib_cm_id *cm_id, u8 ma
 struct cma_endpoint *ib_glue_handler_enter(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 {
 	struct cma_endpoint *ep;
+
+	if (ib_glue_own_cm)
+		return cm_id->context;
 
 	/* cma/ frees an endpoint a grace period after the context was cleared. */
 	rcu_read_lock();
@@ -283,6 +295,9 @@ struct cma_endpoint *ib_glue_handler_enter(struct ib_cm_id *cm_id, const struct 
 void ib_glue_handler_exit(struct cma_endpoint *ep, const struct ib_cm_event *event)
 {
 	struct ib_glue_id *glue = ib_glue_id(ep);
+
+	if (ib_glue_own_cm)
+		return;
 
 	/* A disconnect, or the closing of the id, may be waiting for this event. */
 	if (event->event == IB_CM_USER_ESTABLISHED || rep_may_linger(ep)) {
@@ -318,6 +333,11 @@ void ib_glue_cm_id_destroy(struct cma_endpoint *ep, struct ib_cm_id *cm_id)
 {
 	struct deferred_destroy *slot = NULL;
 
+	if (ib_glue_own_cm) {
+		ib_destroy_cm_id(cm_id);
+		return;
+	}
+
 	/*
 	 * Kernel consumers destroy their ids on shared workers. A program sleeps
 	 * in its own thread, so that no user can take all the slots.
@@ -344,6 +364,17 @@ int ib_glue_workarounds_init(void)
 {
 	int err;
 
+	ib_glue_own_cm = symbol_get(hawser_ib_cm);
+	if (ib_glue_own_cm) {
+		/* rdma_cm links against ib_cm, and that keeps it loaded. */
+		symbol_put(hawser_ib_cm);
+		if (ib_glue_own_cm->abi == HAWSER_IB_CM_ABI)
+			return 0;
+
+		pr_notice("rdma_cm: ib_cm is of another release, so its extensions are not used\n");
+		ib_glue_own_cm = NULL;
+	}
+
 	for (int i = 0; i < MAX_DEFERRED_DESTROYS; i++) {
 		init_completion(&deferred_destroys[i].notify_done);
 		INIT_WORK(&deferred_destroys[i].work, deferred_destroy_work);
@@ -361,6 +392,9 @@ int ib_glue_workarounds_init(void)
 
 void ib_glue_workarounds_exit(void)
 {
+	if (ib_glue_own_cm)
+		return;
+
 	ib_unregister_client(&deferred_client);
 	destroy_workqueue(deferred_queue);
 }

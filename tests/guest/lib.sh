@@ -4,8 +4,7 @@
 # What scenarios and scripts/guest commands share. Documentation/testing.rst
 # describes the variables and the header of a scenario.
 
-CM_MODULES=(rdma_cm iw_cm rdma_ucm)
-[[ ${IB_CM-} != ours ]] || CM_MODULES+=(ib_cm)
+CM_MODULES=(rdma_cm iw_cm rdma_ucm ib_cm)
 
 pass() { echo "ok - $*"; }
 fail() { echo "not ok - $*"; return 1; }
@@ -78,7 +77,7 @@ load_cm() {
 		notes=${notes:73}
 	done
 	[[ $loaded == "$BUILD_IDS" ]] || die "loaded $loaded instead of $BUILD_IDS"
-	echo "# loaded: $CM, with build IDs $loaded"
+	echo "# loaded: $CM on $IB_CM ib_cm, with build IDs $loaded"
 }
 
 has_gid() {

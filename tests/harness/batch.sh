@@ -91,8 +91,7 @@ keep_line_counts() {
 }
 
 unload_cm() {
-	local module modules=(rdma_ucm rdma_cm iw_cm)
-	[[ $IB_CM != ours ]] || modules+=(ib_cm hawser_addr)
+	local module modules=(rdma_ucm rdma_cm iw_cm ib_cm hawser_addr)
 	# Where the modules were, to make sense of the addresses in a leak report.
 	/busybox cp /proc/modules "$OUT"
 	for module in "${modules[@]}"; do

@@ -13,14 +13,13 @@ from . import kernels
 from .host import CACHE, CPUS, TOP, WORK, Failure, digest, ensure, fingerprint, locked, run, say
 from .kernels import Kernel
 
-# Kbuild reads the same variable from the environment, and refuses a wrong value.
-IB_CM = "ours" if os.environ.get("IB_CM") == "ours" else "stock"
 # The modules that replace the distribution's, in the order of a guest's CM_MODULES.
-PRODUCT = ("rdma_cm", "iw_cm", "rdma_ucm", *(["ib_cm"] if IB_CM == "ours" else []))
+PRODUCT = ("rdma_cm", "iw_cm", "rdma_ucm", "ib_cm")
+# Those of them that are ours, for each connection manager that a guest can have.
+REPLACED = {"ours": PRODUCT, "fallback": PRODUCT[:-1], "stock": ()}
 EXTRAS = ("tests", "samples", "bench")
 TOOL = Path("tools/hawser")
 NEEDS_KUNIT = Path("tests/kunit")
-NEEDS_OUR_IB_CM = Path("tests/ib_cm"), Path("tests/kunit/ib_cm")
 
 
 def sources() -> list[Path]:
@@ -53,7 +52,6 @@ def mirror(tree: Path, files: list[Path]) -> None:
 
 def directories(files: list[Path], marker: str, only: Sequence[str] | None) -> list[Path]:
     return [file.parent for file in files if file.name == marker and file.parts[0] in EXTRAS
-            and (IB_CM == "ours" or not any(map(file.is_relative_to, NEEDS_OUR_IB_CM)))
             and (file.parts[0] != "bench" if only is None else
                  any(file.is_relative_to(path) for path in only))]
 
@@ -86,20 +84,15 @@ def kbuild(kernel: Kernel, directory: Path, key: str, *arguments: str) -> list[P
     return [(directory / line).with_suffix(".ko") for line in order.read_text().split()]
 
 
-def tree_for(kernel: Kernel) -> Path:
-    """rdma_cm.ko is linked differently with our ib_cm, so that build has a tree of its own."""
-    return WORK / (f"{kernel.name}-ib_cm" if IB_CM == "ours" else kernel.name)
-
-
 def modules(kernel: Kernel, only: Sequence[str] | None = None) -> list[Path]:
     """Build the product, and the test and sample modules under the paths in only."""
-    tree = tree_for(kernel)
+    tree = WORK / kernel.name
     files = sources()
     with locked(tree / "build"):
         ensure(tree / "Kbuild", kernel.key, lambda: clean(tree))
         mirror(tree, files)
         built = kbuild(kernel, tree, digest(inputs(files, None), kernel.instruments),
-                       *kernel.instruments)
+                       "IB_CM=ours", *kernel.instruments)
         if missing := set(PRODUCT) - {module.stem for module in built}:
             raise Failure(f"the build made no {min(missing)}.ko")
         # As include/compat/compat.mk does for the product.
@@ -141,12 +134,13 @@ def interface(module: Path) -> list[bytes]:
 
 
 def stage(kernel: Kernel, built: list[Path], cm: str, root: Path) -> None:
-    """Fill root/lib/modules, in which ours win over the kernel's own unless cm is stock."""
+    """Fill root/lib/modules, in which those of ours that cm asks for win over the kernel's."""
     tree = root / "lib/modules" / kernel.release
     (tree / "updates").mkdir(parents=True)
     for path in kernel.modules.iterdir():
         (tree / path.name).symlink_to(path)
-    chosen = [module for module in built if cm == "ours" or module.stem not in PRODUCT]
+    chosen = [module for module in built if module.stem in REPLACED[cm]
+              or module.stem not in PRODUCT]
     for module in chosen:
         run("strip", "--strip-debug", "-o", tree / "updates" / module.name, module)
     key = digest(kernel.key, [(path.name, interface(path))

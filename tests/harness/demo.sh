@@ -18,7 +18,7 @@ heading "Loading the connection manager into Linux $(uname -r)"
 load_cm
 for module in "${CM_MODULES[@]}"; do
 	echo "$module: $(modinfo -F description "$module")"
-	[[ $CM == stock ]] || must test -e "/sys/module/$module/version"
+	[[ $CM == stock || $module/$IB_CM == ib_cm/stock ]] || must test -e "/sys/module/$module/version"
 done
 
 heading "Adding a software RoCE device"

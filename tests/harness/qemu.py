@@ -155,7 +155,7 @@ class Guest:
 
     def expected(self, name: str) -> Path:
         """The file from which the guest must have loaded a module of the connection manager."""
-        if self.cm == "stock":
+        if name not in build.REPLACED[self.cm]:
             return self.kernel.modules / f"kernel/drivers/infiniband/core/{name}.ko"
         return next(module for module in self.modules if module.stem == name)
 
@@ -164,13 +164,14 @@ class Guest:
         build.stage(self.kernel, self.modules, self.cm, self.directory)
         initramfs(self.kernel)
         settings = {
-            "TOP": TOP, "KERNEL": self.kernel.name, "CM": self.cm, "GUEST": index,
+            "TOP": TOP, "KERNEL": self.kernel.name, "GUEST": index,
             "SERIES": self.kernel.series, "SLOWNESS": self.kernel.slowness,
             "MODULES": self.directory / "lib/modules", "TERMINAL": int(self.terminal),
             "TERM": os.environ.get("TERM", "dumb") if self.terminal else "dumb",
             "PATH": ":".join([*map(str, self.path), "/usr/sbin", "/usr/bin"]),
         }
-        settings["IB_CM"] = build.IB_CM
+        for variable, module in ("CM", "rdma_cm"), ("IB_CM", "ib_cm"):
+            settings[variable] = "ours" if module in build.REPLACED[self.cm] else "stock"
         settings["MODULE_DIR"] = f"/lib/modules/{self.kernel.release}"
         settings["BUILD_IDS"] = " ".join(f"{name}={build_id(self.expected(name))}"
                                          for name in build.PRODUCT)

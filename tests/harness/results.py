@@ -34,6 +34,14 @@ def judge(output: str, status: int | None) -> Result:
     return result
 
 
+def excerpt(lines: list[str]) -> list[str]:
+    """What led up to the first failure, and the end."""
+    first = next((n for n, line in enumerate(lines) if line.startswith("not ok")), len(lines))
+    if first >= len(lines) - 90:
+        return lines[-120:]
+    return [*lines[max(first - 30, 0):first + 1], "...", *lines[-90:]]
+
+
 class Report:
     def __init__(self, verbose: bool) -> None:
         self.verbose = verbose
@@ -44,7 +52,8 @@ class Report:
         verdict = "FAIL" if result.failed else "PASS" if result.passed else "SKIP"
         lines = [f"{verdict} {title}: {result.passed} passed{note}"]
         if self.verbose or result.failed:
-            lines += [f"    | {line}" for line in output.splitlines()[0 if self.verbose else -120:]]
+            shown = output.splitlines() if self.verbose else excerpt(output.splitlines())
+            lines += [f"    | {line}" for line in shown]
         lines += [f"    skipped: {name.replace(' # SKIP', ':')}" for name in result.skipped]
         lines += [f"    failed: {name}" for name in result.failed]
         with self.lock:

@@ -23,8 +23,9 @@ GRACE = 240
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/run", description="Run the guest scenarios.")
     parser.add_argument("--kernel", choices=kernels.NAMES, default="", type=str.lower)
-    parser.add_argument("--cm", choices=("ours", "stock"), default="ours", type=str.lower,
-                        help="stock: put the distribution's modules in the place of ours")
+    parser.add_argument("--cm", choices=build.REPLACED, default="ours", type=str.lower,
+                        help="stock: put the distribution's modules in the place of ours; "
+                        "fallback: only its ib_cm")
     parser.add_argument("--device", default="", type=str.lower)
     parser.add_argument("--build", metavar="DIR,...", type=lambda text: text.split(","),
                         help="of tests/, samples/ and siw, build only these")
@@ -159,7 +160,7 @@ class Session:
         shares = [[run for run in runs if run.kernel == name] for name in kernels.NAMES]
         side_by_side(self.run_kernel, shares, len(shares))
         for run in runs:
-            if run.compare and run.cm == "ours":
+            if run.is_compared:
                 self.compare(run, scenarios.reference(run, runs))
         if self.options.kernel == "gcov":
             say(coverage.report(self.directory))

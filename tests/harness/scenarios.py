@@ -3,7 +3,6 @@
 
 import fnmatch
 import itertools
-import os
 import re
 import textwrap
 from collections import defaultdict
@@ -21,7 +20,8 @@ OPEN_ENDED = ("torture-races",)
 # These need lockdep, KCOV, or what only the distribution's kernel has.
 BEYOND_GCOV = ("iwarp-modules", "lock-sharing", "netns-costs", "torture-fuzz", "ucma-stalled")
 # The connection manager of each guest, for each word that a header may use.
-GUESTS = {"ours": ("ours",), "stock": ("stock",), "mixed": ("ours", "stock")}
+GUESTS = {"ours": ("ours",), "stock": ("stock",), "fallback": ("fallback",),
+          "mixed": ("ours", "stock")}
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ class Run:
     @property
     def tag(self) -> str:
         return f"{self.name}.{self.device}"
+
+    @property
+    def is_compared(self) -> bool:
+        return bool(self.compare) and self.cm in ("ours", "fallback")
 
     def __str__(self) -> str:
         device = "" if self.device == "none" else f" {self.device}"
@@ -108,9 +112,7 @@ def all_names() -> list[str]:
 
 
 def names(patterns: list[str]) -> list[str]:
-    # The scenarios ib_cm-* test our own ib_cm.ko, which is built only on request.
-    known = [name for name in all_names()
-             if os.environ.get("IB_CM") == "ours" or not name.startswith("ib_cm-")]
+    known = all_names()
     chosen = set()
     for pattern in patterns or ["*"]:
         matches = fnmatch.filter(known, pattern.lower().rsplit("/", 1)[-1].removesuffix(".sh"))
@@ -139,9 +141,9 @@ def select(patterns: list[str], kernel: str, cm: str, device: str, full: bool) -
                     if run.cm != "stock" and run.kernel in ("distro", "debug")
                     and run.name not in BEYOND_GCOV]
     runs = [run for run in declared if kernel in ("", run.kernel) and device in ("", run.device)]
-    if cm == "stock":
-        runs = [replace(run, cm="stock") for run in runs if run.cm != "mixed"]
-    runs += [reference(run, declared) for run in runs if run.compare and run.cm == "ours"]
+    if cm != "ours":
+        runs = [replace(run, cm=cm) for run in runs if run.cm in ("ours", "fallback", cm)]
+    runs += [reference(run, declared) for run in runs if run.is_compared]
     if not runs:
         hint = "" if full else "; try FULL=1"
         raise Failure(f"no scenario runs on that kernel and device{hint}")

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-# Kbuild reads this only with IB_CM=ours. Named objects.mk, it would put the folder in the packages.
 ib_cm-y += $(addprefix ib_cm/,counters.o device.o event.o format.o handle.o id.o \
 	listener.o main.o parse.o path.o peer.o qp.o receive.o reject.o request.o \
 	send.o states.o table.o trace.o)
