@@ -38,12 +38,11 @@ def measure(chosen: list[rows.Row], options: argparse.Namespace, directory: Path
     sides = ["ours"] if options.quick else ["stock", "ours"]
     turns = sides * (1 if options.quick else options.repetitions)
     jobs = list(dict.fromkeys(job for row in chosen for job in row.jobs))
-    short = [job for job in jobs if job not in (rows.LIVE, rows.LIVE_FLOOR)]
+    short = [job for job in jobs if job != rows.LIVE]
     counts = [("rows", short, turns)] if short else []
     # These take minutes, so they run once, and power off with the connections open.
     if rows.LIVE in jobs:
         counts += [(f"live-{side}", [rows.LIVE], [side]) for side in sides]
-        counts += [("live-floor", [rows.LIVE_FLOOR], ["ours"])]
 
     # A count does not depend on what else the host does. A wall time does.
     with ThreadPoolExecutor(options.jobs) as pool:

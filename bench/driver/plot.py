@@ -9,7 +9,7 @@ PANELS = (("close", "Close a channel, for each id", "ids on the channel"),
           ("cancel", "Cancel a resolution", "resolutions waiting"),
           ("bind", "Create, bind to port 0, destroy", "ports taken, of 28,232"),
           ("live", "Whole life of a connection", "connections open"))
-COLOURS = {"stock": "#c2571a", "Hawser": "#1667a8", "ib_cm alone": "#666666"}
+COLOURS = {"stock": "#c2571a", "Hawser": "#1667a8"}
 WIDTH, HEIGHT = 400, 270
 LEFT, RIGHT, TOP, BOTTOM = 62, 315, 34, 222
 
@@ -63,8 +63,7 @@ def render(samples: Samples) -> str:
              'font-family="sans-serif" font-size="12">',
              '<rect width="100%" height="100%" fill="white"/>']
     for n, (name, title, load) in enumerate(PANELS):
-        curves = {"stock": samples.curve("stock", name), "Hawser": samples.curve("ours", name),
-                  "ib_cm alone": samples.curve("ours", f"{name}-floor")}
+        curves = {"stock": samples.curve("stock", name), "Hawser": samples.curve("ours", name)}
         if curves := {side: curve for side, curve in curves.items() if curve}:
             parts += [f'<g transform="translate({n % 2 * WIDTH} {n // 2 * HEIGHT})">',
                       *panel(title, load, curves), "</g>"]

@@ -11,7 +11,6 @@ from .samples import CLOCK, COUNT, Missing, Samples
 Window = tuple[str, int]
 
 # Commands of guest.sh. The loads between those of the rows are for the plot.
-FLOOR = "load floor"
 CLOSE = "load close 600 2000 6000 20000"
 CANCEL = "load cancel 600 2000 6000 20000"
 BIND = "load bind 100 2000 10000 28200"
@@ -23,9 +22,7 @@ HOLDERS = "load holders 10 3000"
 # The first load after the modules is cheaper than the later ones, whatever the rules. So the
 # figure without rules is the median of three, taken before, between and after the others.
 RULES = "rules 0 4 0 10000 0"
-LIVE_LOADS = "1000 10000 30000 100000"
-LIVE = f"live live {LIVE_LOADS}"
-LIVE_FLOOR = f"live live-floor {LIVE_LOADS}"
+LIVE = "live 1000 10000 30000 100000"
 
 
 @dataclass(frozen=True)
@@ -89,11 +86,13 @@ def cmtime(device: str, threads: int, qps: bool) -> Row:
 
 
 ROWS = (
-    Row("floor", "connection, ib_cm alone (floor)", (FLOOR,), ("floor", 0), None),
-    Row("connect-kernel", "above the floor, kernel API", (FLOOR, "load connect-kernel"),
-        ("connect-kernel", 0), 10 / 30, ("floor", 0)),
-    Row("connect-user", "above the floor, librdmacm", (FLOOR, "load connect-user"),
-        ("connect-user", 0), 35 / 70, ("floor", 0)),
+    Row("floor", "five bare datagrams (the floor)", ("load floor",), ("floor", 0), None),
+    Row("connect-ib_cm", "a connection's life, ib_cm alone", ("load connect-ib_cm",),
+        ("connect-ib_cm", 0), None),
+    Row("connect-kernel", "a connection's life, kernel API", ("load connect-kernel",),
+        ("connect-kernel", 0), 0.65),
+    Row("connect-user", "a connection's life, librdmacm", ("load connect-user",),
+        ("connect-user", 0), 0.70),
     Row("resolve-kernel", "address and route, kernel API", ("load resolve-kernel",),
         ("resolve-kernel", 0), 6 / 17),
     Row("resolve-user", "address and route, librdmacm", ("load resolve-user",),
@@ -124,12 +123,9 @@ ROWS = (
         ("nvme-rxe", 0), meter=CLOCK, unit="ms"),
     Row("nvme-siw", "32 NVMe-oF controllers, siw", ("on_siw nvme_controllers nvme-siw",),
         ("nvme-siw", 0), meter=CLOCK, unit="ms"),
-    Row("live-100000", "above the floor, 100,000 live", (LIVE, LIVE_FLOOR), ("live", 100000), 1,
-        ("live-floor", 100000)),
-    Growth("live-growth", "100,000 live over 10,000", (LIVE, LIVE_FLOOR), ("live", 100000),
-           base=("live-floor", 100000), light=10000),
-    Row("live-memory", "memory of a connected kernel id", (LIVE, LIVE_FLOOR), ("live-bytes", 0), 1,
-        ("live-floor-bytes", 0), unit="B"),
+    Row("live-100000", "a connection's life, 100,000 live", (LIVE,), ("live", 100000)),
+    Growth("live-growth", "100,000 live over 10,000", (LIVE,), ("live", 100000), light=10000),
+    Row("live-memory", "memory of a connected kernel id", (LIVE,), ("live-bytes", 0), unit="B"),
     Row("bind-memory", "memory of a user's bound id", (BIND,), ("bind-bytes", 0), unit="B"),
     Row("close-memory", "the same, with an unread event", (CLOSE,), ("close-bytes", 20000),
         unit="B"),

@@ -7,6 +7,7 @@
 
 #define BURST		64
 #define BENCH_PORT	7000
+#define BENCH_HOP_LIMIT	64
 #define RESOLVE_MS	60000
 
 struct bench_args {
@@ -24,9 +25,11 @@ struct bench_stack {
 	void (*destroy)(void *id);
 };
 
-extern const struct bench_stack floor_stack, connect_stack;
+extern const struct bench_stack floor_stack, ib_cm_stack, connect_stack;
 
 struct ib_device *bench_device(const struct sockaddr_in *addr);
+const struct ib_gid_attr *bench_gid(struct ib_device *device, const struct sockaddr_in *addr,
+				    u8 *mac);
 void bench_expect(unsigned int events);
 void bench_done(int err);
 int bench_wait(void);

@@ -1,144 +1,129 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The floor: the same messages through ib_cm alone. The path is made once, and
- * there are no ports, no addresses to resolve and no state but ib_cm's.
+ * The floor: a connection's five datagrams through the MAD layer, with one
+ * address handle for all, no ids, no timers and nothing in the messages.
  */
 #include <rdma/ib_cache.h>
-#include <rdma/ib_cm.h>
+#include <rdma/ib_mad.h>
 
 #include "bench.h"
 
-#define SERVICE_ID	cpu_to_be64(0x1000000000000000ULL | BENCH_PORT)
-#define IP_HEADER_SIZE	36
+/* A vendor's class, because ib_cm has the connection manager's. */
+#define FLOOR_CLASS	0x09
+#define FLOOR_VERSION	1
 
-static struct ib_cm_id *listener;
-static const struct ib_gid_attr *gid;
-static struct sa_path_rec path;
+enum floor_message { FLOOR_REQ, FLOOR_REP, FLOOR_RTU, FLOOR_DREQ, FLOOR_DREP };
 
-static int floor_accept(struct ib_cm_id *id)
+static struct ib_mad_agent *agent;
+static struct ib_ah *ah;
+
+static int floor_send(enum floor_message message)
 {
-	struct ib_cm_rep_param rep = { .qp_num = burst_qp_num() };
-	int err = burst_adopt(id);
-
-	if (err)
-		return err;
-	err = ib_send_cm_rep(id, &rep);
-	if (err)
-		bench_done(err);
-	return 0;
-}
-
-static int floor_event(struct ib_cm_id *id, const struct ib_cm_event *event)
-{
-	switch (event->event) {
-	case IB_CM_REQ_RECEIVED:
-		return floor_accept(id);
-	case IB_CM_REP_RECEIVED:
-		bench_done(ib_send_cm_rtu(id, NULL, 0));
-		break;
-	case IB_CM_DREQ_RECEIVED:
-		bench_done(ib_send_cm_drep(id, NULL, 0));
-		break;
-	case IB_CM_RTU_RECEIVED:
-	case IB_CM_DREP_RECEIVED:
-		bench_done(0);
-		break;
-	case IB_CM_TIMEWAIT_EXIT:
-		break;
-	default:
-		bench_done(-EPROTO);
-	}
-	return 0;
-}
-
-static int floor_make_path(struct ib_device *device, struct sockaddr_in addr)
-{
-	u8 mac[ETH_ALEN];
+	struct ib_mad_send_buf *buf;
+	struct ib_mad_hdr *header;
 	int err;
 
-	path = (struct sa_path_rec){
-		.rec_type = SA_PATH_REC_TYPE_ROCE_V2,
-		.pkey = cpu_to_be16(IB_DEFAULT_PKEY_FULL),
-		.reversible = 1,
-		.hop_limit = 64,
-		.mtu = IB_MTU_1024,
-		.packet_life_time = 16,
-		.roce.route_resolved = true,
-	};
-	rdma_ip2gid((struct sockaddr *)&addr, &path.sgid);
-	path.dgid = path.sgid;
+	buf = ib_create_send_mad(agent, 1, 0, 0, IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA, GFP_KERNEL,
+				 IB_MGMT_BASE_VERSION);
+	if (IS_ERR(buf))
+		return PTR_ERR(buf);
 
-	gid = rdma_find_gid(device, &path.sgid, IB_GID_TYPE_ROCE_UDP_ENCAP, NULL);
-	if (IS_ERR(gid))
-		return PTR_ERR(gid);
-	err = rdma_read_gid_l2_fields(gid, NULL, mac);
+	header = buf->mad;
+	header->base_version = IB_MGMT_BASE_VERSION;
+	header->mgmt_class = FLOOR_CLASS;
+	header->class_version = FLOOR_VERSION;
+	header->method = IB_MGMT_METHOD_SEND;
+	header->attr_id = cpu_to_be16(message);
+	buf->ah = ah;
+	err = ib_post_send_mad(buf, NULL);
 	if (err)
-		rdma_put_gid_attr(gid);
-	else
-		sa_path_set_dmac(&path, mac);
+		ib_free_send_mad(buf);
 	return err;
+}
+
+static void floor_sent(struct ib_mad_agent *unused, struct ib_mad_send_wc *wc)
+{
+	if (wc->status != IB_WC_SUCCESS)
+		bench_done(-EIO);
+	ib_free_send_mad(wc->send_buf);
+}
+
+static void floor_received(struct ib_mad_agent *unused, struct ib_mad_send_buf *question,
+			   struct ib_mad_recv_wc *wc)
+{
+	enum floor_message message = be16_to_cpu(wc->recv_buf.mad->mad_hdr.attr_id);
+	int err = 0;
+
+	ib_free_recv_mad(wc);
+	if (message != FLOOR_RTU && message != FLOOR_DREP)
+		err = floor_send(message + 1);
+	if (err || message != FLOOR_REQ)
+		bench_done(err);
+}
+
+static struct ib_ah *floor_create_ah(struct ib_device *device, const struct bench_args *args)
+{
+	struct rdma_ah_attr av = { .type = RDMA_AH_ATTR_TYPE_ROCE, .port_num = 1 };
+	const struct ib_gid_attr *gid;
+	struct ib_ah *made;
+
+	gid = bench_gid(device, &args->addr, av.roce.dmac);
+	if (IS_ERR(gid))
+		return ERR_CAST(gid);
+	rdma_move_grh_sgid_attr(&av, (union ib_gid *)&gid->gid, 0, BENCH_HOP_LIMIT, 0, gid);
+	made = rdma_create_ah(agent->qp->pd, &av, RDMA_CREATE_AH_SLEEPABLE);
+	rdma_destroy_ah_attr(&av);
+	return made;
 }
 
 static int floor_serve(const struct bench_args *args)
 {
+	struct ib_mad_reg_req wanted = {
+		.mgmt_class = FLOOR_CLASS,
+		.mgmt_class_version = FLOOR_VERSION,
+	};
 	struct ib_device *device = bench_device(&args->addr);
-	int err = device ? floor_make_path(device, args->addr) : -ENODEV;
+	int err;
 
+	if (!device)
+		return -ENODEV;
+
+	__set_bit(IB_MGMT_METHOD_SEND, wanted.method_mask);
+	agent = ib_register_mad_agent(device, 1, IB_QPT_GSI, &wanted, 0, floor_sent, floor_received,
+				      NULL, 0);
+	err = PTR_ERR_OR_ZERO(agent);
 	if (!err) {
-		listener = ib_cm_insert_listen(device, floor_event, SERVICE_ID);
-		err = PTR_ERR_OR_ZERO(listener);
+		ah = floor_create_ah(device, args);
+		err = PTR_ERR_OR_ZERO(ah);
 		if (err)
-			rdma_put_gid_attr(gid);
+			ib_unregister_mad_agent(agent);
 	}
-	if (err && device)
+	if (err)
 		ib_device_put(device);
 	return err;
 }
 
 static void floor_stop(void)
 {
-	struct ib_device *device = listener->device;
+	struct ib_device *device = agent->device;
 
-	ib_destroy_cm_id(listener);
-	rdma_put_gid_attr(gid);
+	ib_unregister_mad_agent(agent);
+	rdma_destroy_ah(ah, RDMA_DESTROY_AH_SLEEPABLE);
 	ib_device_put(device);
 }
 
 static void *floor_connect(struct sockaddr_in *peer)
 {
-	static const u8 header[IP_HEADER_SIZE];
-	struct ib_cm_id *id = ib_create_cm_id(listener->device, floor_event, NULL);
-	struct ib_cm_req_param req = {
-		.primary_path = &path,
-		.ppath_sgid_attr = gid,
-		.service_id = SERVICE_ID,
-		.qp_num = burst_qp_num(),
-		.qp_type = IB_QPT_RC,
-		.private_data = header,
-		.private_data_len = sizeof(header),
-		.remote_cm_response_timeout = 20,
-		.local_cm_response_timeout = 20,
-		.max_cm_retries = 15,
-	};
-	int err;
-
-	if (IS_ERR(id))
-		return id;
-	err = ib_send_cm_req(id, &req);
-	if (!err)
-		return id;
-	ib_destroy_cm_id(id);
-	return ERR_PTR(err);
+	return ERR_PTR(floor_send(FLOOR_REQ));
 }
 
 static int floor_disconnect(void *id)
 {
-	return ib_send_cm_dreq(id, NULL, 0);
+	return floor_send(FLOOR_DREQ);
 }
 
 static void floor_destroy(void *id)
 {
-	ib_destroy_cm_id(id);
 }
 
 const struct bench_stack floor_stack = {

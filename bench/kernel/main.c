@@ -8,7 +8,8 @@
 #include <linux/inetdevice.h>
 #include <linux/module.h>
 #include <linux/slab.h>
-#include <rdma/ib_verbs.h>
+#include <rdma/ib_addr.h>
+#include <rdma/ib_cache.h>
 
 #include "bench.h"
 
@@ -31,6 +32,25 @@ struct ib_device *bench_device(const struct sockaddr_in *addr)
 	device = ib_device_get_by_netdev(netdev, RDMA_DRIVER_UNKNOWN);
 	dev_put(netdev);
 	return device;
+}
+
+/* The RoCE v2 GID of one of the device's addresses, with a reference, and its MAC address. */
+const struct ib_gid_attr *bench_gid(struct ib_device *device, const struct sockaddr_in *addr,
+				    u8 *mac)
+{
+	const struct ib_gid_attr *attr;
+	union ib_gid gid;
+	int err;
+
+	rdma_ip2gid((struct sockaddr *)addr, &gid);
+	attr = rdma_find_gid(device, &gid, IB_GID_TYPE_ROCE_UDP_ENCAP, NULL);
+	if (IS_ERR(attr))
+		return attr;
+	err = rdma_read_gid_l2_fields(attr, NULL, mac);
+	if (!err)
+		return attr;
+	rdma_put_gid_attr(attr);
+	return ERR_PTR(err);
 }
 
 void bench_expect(unsigned int events)
@@ -59,6 +79,11 @@ static int serve_floor(const struct bench_args *args)
 	return burst_serve(&floor_stack, args);
 }
 
+static int serve_ib_cm(const struct bench_args *args)
+{
+	return burst_serve(&ib_cm_stack, args);
+}
+
 static int serve(const struct bench_args *args)
 {
 	return burst_serve(&connect_stack, args);
@@ -77,6 +102,7 @@ static const struct {
 	int (*run)(const struct bench_args *args);
 } commands[] = {
 	{ "serve-floor", serve_floor },
+	{ "serve-ib_cm", serve_ib_cm },
 	{ "serve", serve },
 	{ "cycle", burst_cycle },
 	{ "hold", burst_hold },

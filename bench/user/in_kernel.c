@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "load.h"
@@ -40,6 +39,13 @@ void load_floor(char **words)
 	in_kernel("stop", OWN_ADDRESS, 0, 0);
 }
 
+void load_connect_ib_cm(char **words)
+{
+	in_kernel("serve-ib_cm", OWN_ADDRESS, 0, 0);
+	connections("connect-ib_cm", 0, 1);
+	in_kernel("stop", OWN_ADDRESS, 0, 0);
+}
+
 void load_connect_kernel(char **words)
 {
 	in_kernel("serve", OWN_ADDRESS, 0, 0);
@@ -47,22 +53,19 @@ void load_connect_kernel(char **words)
 	in_kernel("stop", OWN_ADDRESS, 0, 0);
 }
 
-/* live NAME COUNT...: further connections while so many stay open, as they then do. */
+/* live COUNT...: further connections while so many stay open, as they then do. */
 void load_live(char **words)
 {
-	const char *name = *words++;
 	long before, live = 0;
-	char memory[32];
 
-	in_kernel(strcmp(name, "live-floor") ? "serve" : "serve-floor", OWN_ADDRESS, 0, 0);
+	in_kernel("serve", OWN_ADDRESS, 0, 0);
 	before = meter_kernel_bytes();
 	for (; *words; words++) {
 		in_kernel("hold", OWN_ADDRESS, atoi(*words) - live, LIVE_ADDRESSES);
 		live = atoi(*words);
-		connections(name, live, LIVE_ADDRESSES);
+		connections("live", live, LIVE_ADDRESSES);
 	}
-	snprintf(memory, sizeof(memory), "%s-bytes", name);
-	meter_value(memory, 0, (meter_kernel_bytes() - before) / (2.0 * live));
+	meter_value("live-bytes", 0, (meter_kernel_bytes() - before) / (2.0 * live));
 }
 
 static void repeated(const char *name, const char *command, const char *address, int count,

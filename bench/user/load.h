@@ -39,6 +39,7 @@ void channel_must_be_quiet(struct rdma_event_channel *channel);
 
 /* The loads. Each takes the words that follow its name. */
 void load_floor(char **words);
+void load_connect_ib_cm(char **words);
 void load_connect_kernel(char **words);
 void load_resolve_kernel(char **words);
 void load_listen(char **words);

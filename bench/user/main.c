@@ -11,6 +11,7 @@ static const struct {
 	void (*run)(char **words);
 } loads[] = {
 	{ "floor", 0, load_floor },
+	{ "connect-ib_cm", 0, load_connect_ib_cm },
 	{ "connect-kernel", 0, load_connect_kernel },
 	{ "connect-user", 0, load_connect_user },
 	{ "resolve-kernel", 0, load_resolve_kernel },
@@ -20,7 +21,7 @@ static const struct {
 	{ "bind", 1, load_bind },
 	{ "listen", 1, load_listen },
 	{ "sleepers", 0, load_sleepers },
-	{ "live", 2, load_live },
+	{ "live", 1, load_live },
 	{ "dead", 1, load_dead },
 	{ "tcp", 1, load_tcp },
 	{ "group", 1, load_group },
