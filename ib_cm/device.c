@@ -53,6 +53,7 @@ static int port_open(struct ibcm_device *dev, u32 num)
 	port->num = num;
 	port->link = port_link(dev->ib, num);
 	port->routes_itself = dev->ib->ops.driver_id == RDMA_DRIVER_RXE;
+	ibcm_unheard_init(port);
 
 	err = ibcm_counters_add(port);
 	if (err)
@@ -77,6 +78,7 @@ static void port_close(struct ibcm_port *port)
 
 	ib_modify_port(port->dev->ib, port->num, 0, &withdraw);
 	ib_unregister_mad_agent(port->agent);
+	flush_work(&port->unheard_work);
 	ibcm_counters_remove(port);
 }
 

@@ -18,7 +18,7 @@ static_assert(IBCM_LONGEST_LIFE + 1 <= IBCM_PENDING_MAX);
  * because storage reconnects through them while memory is short.
  */
 static struct workqueue_struct *event_queue;
-static struct workqueue_struct *request_queue;
+struct workqueue_struct *ibcm_request_queue;
 
 /* An event, with what it needs of the id, copied under the id's lock. */
 struct delivery {
@@ -61,7 +61,7 @@ void ibcm_event_post(struct ibcm_id *id, enum ib_cm_event_type type, struct ibcm
 /* A new id is born as scheduled, so that its events wait until its listener calls this. */
 void ibcm_events_start(struct ibcm_id *child)
 {
-	queue_work(request_queue, &ibcm_id_get(child)->work);
+	queue_work(ibcm_request_queue, &ibcm_id_get(child)->work);
 }
 
 static struct ib_mad_recv_wc *pending_pop(struct ibcm_pending *pending)
@@ -260,8 +260,8 @@ int ibcm_events_init(void)
 	event_queue = alloc_workqueue("ib_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE);
 	if (!event_queue)
 		return -ENOMEM;
-	request_queue = alloc_workqueue("ib_cm_requests", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	if (!request_queue) {
+	ibcm_request_queue = alloc_workqueue("ib_cm_requests", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	if (!ibcm_request_queue) {
 		destroy_workqueue(event_queue);
 		return -ENOMEM;
 	}
@@ -270,6 +270,6 @@ int ibcm_events_init(void)
 
 void ibcm_events_exit(void)
 {
-	destroy_workqueue(request_queue);
+	destroy_workqueue(ibcm_request_queue);
 	destroy_workqueue(event_queue);
 }

@@ -39,11 +39,13 @@
 #define IBCM_H
 
 #include <linux/cleanup.h>
+#include <linux/kfifo.h>
 #include <linux/rbtree.h>
 #include <linux/refcount.h>
 #include <linux/timer.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_cache.h>
+#include <uapi/rdma/hawser_mad.h>
 
 #include <hawser/ib_cm.h>
 
@@ -92,13 +94,14 @@ enum ibcm_drop {
 	IBCM_DROPS
 };
 
-/* The module's parameters, each of which turns off one check on received messages. */
+/* The module's parameters, each of which turns off one safeguard. */
 struct ibcm_checks {
 	bool source_qp;
 	bool peer;
 	bool request_gid;
 	bool request_fields;
 	bool stale;
+	bool random_ids;
 };
 
 extern struct ibcm_checks ibcm_checks;
@@ -113,6 +116,8 @@ extern struct ibcm_checks ibcm_checks;
  *	for good if there is none
  * @counters: messages, by kind
  * @drops: messages that were dropped, by reason
+ * @unheard: requests that found no listener, until they have been reported
+ * @unheard_work: reports them
  */
 struct ibcm_port {
 	struct ibcm_device *dev;
@@ -122,6 +127,8 @@ struct ibcm_port {
 	bool routes_itself;
 	atomic_long_t counters[IBCM_COUNTERS][IBCM_KINDS];
 	atomic_long_t drops[IBCM_DROPS];
+	DECLARE_KFIFO(unheard, struct ib_mad_recv_wc *, 64);
+	struct work_struct unheard_work;
 };
 
 /* The ways to find an id from what its peer calls it. */
@@ -378,6 +385,30 @@ struct ibcm_device *ibcm_device_get(struct ib_device *ib);
 void ibcm_device_put(struct ibcm_device *dev);
 struct ibcm_port *ibcm_device_port(struct ibcm_device *dev, u32 num);
 
+/* capture.c */
+
+/* A message, and what became of it. @local may be NULL, and only a drop has a @drop. */
+struct ibcm_sighting {
+	const struct ibcm_port *port;
+	const union ibcm_mad *mad;
+	enum hawser_mad_fate fate;
+	const union ib_gid *local;
+	const union ib_gid *peer;
+	u32 lid;
+	const char *drop;
+};
+
+extern atomic_t ibcm_capture_starts;
+
+int ibcm_capture_init(void);
+void ibcm_capture_exit(void);
+void ibcm_capture(const struct ibcm_sighting *seen);
+
+static inline bool ibcm_is_captured(void)
+{
+	return unlikely(atomic_read(&ibcm_capture_starts));
+}
+
 /* counters.c */
 void ibcm_counters_init(void);
 int ibcm_counters_add(struct ibcm_port *port);
@@ -472,6 +503,8 @@ DEFINE_LOCK_GUARD_1(ibcm_lock, spinlock_t,
 		    spin_unlock_irqrestore(_T->lock, _T->flags), unsigned long flags)
 
 /* event.c */
+extern struct workqueue_struct *ibcm_request_queue;
+
 int ibcm_events_init(void);
 void ibcm_events_exit(void);
 void ibcm_events_work(struct work_struct *work);
@@ -494,6 +527,12 @@ void ibcm_receive_req(struct ibcm_rx *rx);
 void ibcm_receive_sidr_req(struct ibcm_rx *rx);
 void ibcm_request_resolved(struct ibcm_id *child, const struct ibcm_next_hop *hop);
 void ibcm_request_refuse(struct ibcm_id *child, enum ibcm_drop reason);
+const union ib_gid *ibcm_request_sender(struct ib_cm_id *cm_id);
+
+/* unheard.c */
+void ibcm_unheard_init(struct ibcm_port *port);
+void ibcm_unheard_queue(struct ibcm_rx *rx);
+void ibcm_unheard_observe(hawser_unheard_fn *observer);
 
 /* receive.c */
 void ibcm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,

@@ -6,6 +6,8 @@
 
 const struct hawser_ib_cm hawser_ib_cm = {
 	.abi = HAWSER_IB_CM_ABI,
+	.request_sender = ibcm_request_sender,
+	.observe_unheard = ibcm_unheard_observe,
 };
 EXPORT_SYMBOL_GPL(hawser_ib_cm);
 
@@ -15,6 +17,7 @@ struct ibcm_checks ibcm_checks __read_mostly = {
 	.request_gid = true,
 	.request_fields = true,
 	.stale = true,
+	.random_ids = true,
 };
 
 module_param_named(check_source_qp, ibcm_checks.source_qp, bool, 0644);
@@ -27,6 +30,8 @@ module_param_named(check_request_fields, ibcm_checks.request_fields, bool, 0644)
 MODULE_PARM_DESC(check_request_fields, "Reject a request with a bad transport, MTU or partition");
 module_param_named(check_stale, ibcm_checks.stale, bool, 0644);
 MODULE_PARM_DESC(check_stale, "End a connection as stale only on the word of its own peer");
+module_param_named(random_ids, ibcm_checks.random_ids, bool, 0644);
+MODULE_PARM_DESC(random_ids, "Make communication IDs unpredictable, instead of consecutive");
 
 static const struct {
 	int (*init)(void);
@@ -34,6 +39,7 @@ static const struct {
 } parts[] = {
 	{ ibcm_ids_init, ibcm_ids_exit },
 	{ ibcm_events_init, ibcm_events_exit },
+	{ ibcm_capture_init, ibcm_capture_exit },
 	{ ibcm_handles_init, ibcm_handles_exit },
 	{ ibcm_devices_init, ibcm_devices_exit },
 };

@@ -252,6 +252,15 @@ void ibcm_peer_discard(struct ibcm_peer *peer, enum ibcm_drop reason)
 	}
 }
 
+static noinline void peer_capture(const struct ibcm_peer *peer, const union ibcm_mad *mad)
+{
+	const struct ibcm_peer_key *key = &peer->key;
+
+	ibcm_capture(&(struct ibcm_sighting){ peer->port, mad, HAWSER_MAD_SENT,
+					      key->sgid ? &key->sgid->gid : NULL, &key->dgid,
+					      key->dlid });
+}
+
 /* The completion takes the peer's lock first, so it cannot overtake the accounting. */
 static void peer_post(struct ibcm_peer *peer, struct ibcm_handle *handle,
 		      struct ib_mad_send_buf *buf)
@@ -261,6 +270,8 @@ static void peer_post(struct ibcm_peer *peer, struct ibcm_handle *handle,
 	buf->ah = handle->ah;
 	buf->context[1] = handle;
 	trace_icm_mad_send(peer->port, buf->mad, &peer->key.dgid, peer->key.dlid, "");
+	if (ibcm_is_captured())
+		peer_capture(peer, buf->mad);
 	if (ib_post_send_mad(buf, NULL)) {
 		WRITE_ONCE(peer->send_status, IB_WC_GENERAL_ERR);
 		peer_count_drop(peer, buf->mad, IBCM_DROP_SEND_FAILED);

@@ -424,6 +424,15 @@ static void rx_route(struct ibcm_rx *rx)
 		ibcm_rx_drop(rx, IBCM_DROP_UNEXPECTED);
 }
 
+static noinline void rx_capture(const struct ibcm_rx *rx)
+{
+	const struct ibcm_origin *origin = &rx->origin;
+
+	ibcm_capture(&(struct ibcm_sighting){ rx->port, rx->mad, HAWSER_MAD_RECEIVED,
+					      origin->has_grh ? &origin->dgid : NULL, &origin->sgid,
+					      origin->slid });
+}
+
 /* The MAD layer's receive handler. */
 void ibcm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,
 		  struct ib_mad_recv_wc *wc)
@@ -433,6 +442,8 @@ void ibcm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,
 
 	rx.kind = ibcm_kind_of(rx.mad);
 	trace_icm_mad_receive(rx.port, rx.mad, &rx.origin.sgid, rx.origin.slid, "");
+	if (ibcm_is_captured())
+		rx_capture(&rx);
 
 	/* Pairs with port_open(): a message can come before the registration has returned. */
 	if (!smp_load_acquire(&rx.port->agent)) {

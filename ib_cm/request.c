@@ -95,6 +95,17 @@ void ibcm_request_resolved(struct ibcm_id *child, const struct ibcm_next_hop *ho
 	ibcm_id_put(listener);
 }
 
+/**
+ * ibcm_request_sender() - the GID of a request's sender, which a SIDR_REQ's event lacks
+ * @cm_id: a new id, whose request is in the handler
+ *
+ * Return: the GID. On RoCE it is the source of the packet.
+ */
+const union ib_gid *ibcm_request_sender(struct ib_cm_id *cm_id)
+{
+	return &ibcm_id_of(cm_id)->remote_gid;
+}
+
 /* True if an earlier copy of the request has made an id, which has now dealt with this one. */
 static bool request_is_repeat(struct request *request, enum ibcm_index index)
 {
@@ -259,8 +270,12 @@ static bool req_check_fields(const struct ibcm_rx *rx, const struct sa_path_rec 
 static bool req_find_listener(struct request *request, __be64 service_id)
 {
 	request->listener = ibcm_listener_find(request->rx->port->dev, service_id);
-	return request->listener ||
-	       req_reject(request->rx, IBCM_DROP_NO_LISTENER, IB_CM_REJ_INVALID_SERVICE_ID, NULL);
+	if (request->listener)
+		return true;
+
+	req_reject(request->rx, IBCM_DROP_NO_LISTENER, IB_CM_REJ_INVALID_SERVICE_ID, NULL);
+	ibcm_unheard_queue(request->rx);
+	return false;
 }
 
 static bool req_find_paths(struct request *request, struct sa_path_rec *primary)
@@ -317,7 +332,7 @@ void ibcm_receive_req(struct ibcm_rx *rx)
 	request_release(&request);
 }
 
-static void sidr_answer_unsupported(const struct ibcm_rx *rx, __be64 service_id)
+static void sidr_answer_unsupported(struct ibcm_rx *rx, __be64 service_id)
 {
 	struct ib_cm_sidr_rep_param param = { .status = IB_SIDR_UNSUPPORTED };
 	struct ibcm_envelope envelope = ibcm_parse_return_envelope(rx->mad);
@@ -326,6 +341,7 @@ static void sidr_answer_unsupported(const struct ibcm_rx *rx, __be64 service_id)
 	ibcm_rx_drop(rx, IBCM_DROP_NO_LISTENER);
 	ibcm_format_sidr_rep(&answer, &envelope, service_id, &param);
 	ibcm_answer(rx, &answer, IBCM_UNSOLICITED);
+	ibcm_unheard_queue(rx);
 }
 
 void ibcm_receive_sidr_req(struct ibcm_rx *rx)

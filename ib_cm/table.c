@@ -17,6 +17,8 @@ static atomic_t comm_ids_issued;
 void ibcm_table_init(void)
 {
 	get_random_bytes(&comm_id_secret, sizeof(comm_id_secret));
+	/* Even consecutive IDs must not be those that a peer knows from before a reboot. */
+	atomic_set(&comm_ids_issued, get_random_u32());
 }
 
 /*
@@ -27,6 +29,9 @@ void ibcm_table_init(void)
 static __be32 comm_id_next(void)
 {
 	u32 value = atomic_inc_return(&comm_ids_issued);
+
+	if (!READ_ONCE(ibcm_checks.random_ids))
+		return cpu_to_be32(value);
 
 	for (u32 round = 0; round < FEISTEL_ROUNDS; round++) {
 		u16 low = lower_16_bits(value);

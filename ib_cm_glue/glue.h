@@ -129,6 +129,7 @@ int ib_glue_local_requests_init(void);
 void ib_glue_local_requests_exit(void);
 int ib_glue_local_request_add(struct cma_endpoint *ep, __be32 comm_id);
 void ib_glue_local_request_del(struct cma_endpoint *ep);
+void ib_glue_record_unheard(const struct hawser_unheard *unheard);
 int ib_glue_listen(struct cma_endpoint *point, int backlog, struct mem_cgroup *memcg,
 		   struct cma_cause *cause);
 

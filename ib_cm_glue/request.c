@@ -37,10 +37,16 @@ module_param(check_partition, bool, 0644);
 MODULE_PARM_DESC(check_partition,
 		 "Refuse an InfiniBand request that travelled outside the partition it names");
 
+/* Listeners and rules know a peer by the header's address, which its sender chooses freely. */
+static bool check_source = true;
+module_param(check_source, bool, 0644);
+MODULE_PARM_DESC(check_source, "Refuse a RoCE request whose header does not name its sender");
+
 /**
  * struct incoming - a REQ or SIDR_REQ, while it is examined
  * @request: the part that cma/ sees
  * @gid: the GID entry that received it; may be NULL on InfiniBand
+ * @sender: the GID that it came from, or NULL if ib_cm does not say
  * @pkey: the P_Key that its body names
  * @packet_pkey: the P_Key that its packet travelled with
  * @data: its private data, header included
@@ -51,6 +57,7 @@ MODULE_PARM_DESC(check_partition,
 struct incoming {
 	struct cma_request request;
 	const struct ib_gid_attr *gid;
+	const union ib_gid *sender;
 	u16 pkey;
 	u16 packet_pkey;
 	const u8 *data;
@@ -167,6 +174,7 @@ static void incoming_from_req(struct incoming *in, const struct ib_cm_event *eve
 	struct cma_request *request = &in->request;
 
 	in->gid = req->ppath_sgid_attr;
+	in->sender = &req->primary_path->dgid;
 	in->psn = req->starting_psn;
 	in->pkey = be16_to_cpu(req->primary_path->pkey);
 	in->packet_pkey = req->bth_pkey;
@@ -196,6 +204,7 @@ static void incoming_from_sidr(struct incoming *in, const struct ib_cm_event *ev
 	const struct ib_cm_sidr_req_event_param *req = &event->param.sidr_req_rcvd;
 
 	in->gid = req->sgid_attr;
+	in->sender = ib_glue_own_cm ? ib_glue_own_cm->request_sender(in->request.lower) : NULL;
 	in->pkey = req->pkey;
 	in->packet_pkey = req->bth_pkey;
 	in->data_len = IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE;
@@ -293,6 +302,47 @@ static void set_scope(union saddr *addr, const struct net_device *netdev)
 		addr->in6.sin6_scope_id = netdev->ifindex;
 }
 
+static noinline int incoming_refuse_source(struct incoming *in)
+{
+	struct cma_request *request = &in->request;
+	struct cma_cause *cause = CMA_CAUSE(FALSE_SOURCE, -ECONNREFUSED, .other = request->peer);
+
+	saddr_of_gid(&request->peer, in->sender);
+	return cma_refuse(request, cause);
+}
+
+/*
+ * On RoCE a GID is an IP address. A loopback request names another, but passes
+ * cma_request_check() only if it is local.
+ */
+static int incoming_check_source(struct incoming *in)
+{
+	const struct cma_request *request = &in->request;
+	struct in6_addr claimed = saddr_host(&request->peer);
+
+	if (!in->sender || !memcmp(&claimed, in->sender, sizeof(claimed)) || request->is_local ||
+	    saddr_is_ip_loopback(&request->target) ||
+	    !rdma_protocol_roce(request->device, request->port) || !READ_ONCE(check_source))
+		return 0;
+	return incoming_refuse_source(in);
+}
+
+/* Gives the request the link and namespace of @netdev, which may be NULL, if they exist. */
+static bool incoming_take_netdev(struct incoming *in, struct net_device *netdev)
+{
+	struct cma_request *request = &in->request;
+
+	scoped_guard(rcu)
+		request->link.net = netdev ? maybe_get_net(dev_net(netdev)) : NULL;
+	if (!request->link.net)
+		return false;
+
+	set_scope(&request->target, netdev);
+	set_scope(&request->peer, netdev);
+	addr_link_of_netdev(netdev, &request->link);
+	return true;
+}
+
 /* Places an IP request in the namespace of its interface. @sender is NULL unless it is local. */
 static int incoming_place_by_interface(struct incoming *in, struct net *sender)
 {
@@ -300,22 +350,17 @@ static int incoming_place_by_interface(struct incoming *in, struct net *sender)
 	struct cma_request *request = &in->request;
 	int err;
 
-	scoped_guard(rcu)
-		request->link.net = netdev ? maybe_get_net(dev_net(netdev)) : NULL;
-	if (!request->link.net) {
+	if (!incoming_take_netdev(in, netdev)) {
 		dev_put(netdev);
 		return cma_refuse(request, CMA_CAUSE(TARGET_UNKNOWN, -ECONNREFUSED));
 	}
 
-	set_scope(&request->target, netdev);
-	set_scope(&request->peer, netdev);
-	addr_link_of_netdev(netdev, &request->link);
 	if (saddr_is_ip_loopback(&request->target)) {
 		saddr_of_gid(&in->gid_addr, &in->gid->gid);
 		request->own = &in->gid_addr;
 	}
 	request->is_local = sender && net_eq(sender, request->link.net);
-	err = cma_request_check(request, netdev);
+	err = incoming_check_source(in) ?: cma_request_check(request, netdev);
 	dev_put(netdev);
 	return err;
 }
@@ -489,6 +534,39 @@ static int request_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *eve
 	if (err)
 		WRITE_ONCE(cm_id->context, NULL);
 	return err;
+}
+
+/* Records a request that our ib_cm has rejected because nobody listens on its device. */
+void ib_glue_record_unheard(const struct hawser_unheard *unheard)
+{
+	struct incoming in = {
+		.request.device = unheard->device,
+		.request.port = unheard->port,
+		.request.service_id = unheard->service_id,
+		.request.own = &in.request.target,
+		.gid = unheard->gid,
+		.sender = &unheard->sender,
+		.pkey = unheard->pkey,
+	};
+	struct cma_request *request = &in.request;
+	struct net_device *netdev = NULL;
+
+	if (!cma_serves(unheard->service_id) ||
+	    ib_glue_header_parse(unheard->service_id, unheard->private_data, &request->peer,
+				 &request->target))
+		return;
+
+	if (request->target.family == AF_IB)
+		memcpy(&request->peer.ib.sib_addr, in.sender, sizeof(*in.sender));
+	else
+		netdev = incoming_get_netdev(&in);
+	incoming_take_netdev(&in, netdev);
+	dev_put(netdev);
+
+	if (request->target.family == AF_IB || !incoming_check_source(&in))
+		cma_report_unheard(request);
+	if (request->link.net)
+		put_net(request->link.net);
 }
 
 /*

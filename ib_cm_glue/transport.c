@@ -26,6 +26,8 @@ int ib_glue_init(void)
 	}
 
 	ib_sa_register_client(&ib_glue_sa_client);
+	if (ib_glue_own_cm)
+		ib_glue_own_cm->observe_unheard(ib_glue_record_unheard);
 	return 0;
 }
 
@@ -37,6 +39,8 @@ int ib_glue_init(void)
  */
 void ib_glue_exit(void)
 {
+	if (ib_glue_own_cm)
+		ib_glue_own_cm->observe_unheard(NULL);
 	ib_sa_unregister_client(&ib_glue_sa_client);
 	ib_glue_workarounds_exit();
 	ib_glue_local_requests_exit();

@@ -754,11 +754,10 @@ static struct cma_id *port_blame_closest(struct cma_port *port, const struct cma
 	return closest;
 }
 
-/* Records why no listener takes @request. */
-static noinline void port_refuse(const struct cma_request *request)
+/* Records why no listener takes @request: @reason, unless its namespace has one on that port. */
+static noinline void port_refuse(const struct cma_request *request, enum hawser_reason reason)
 {
-	/* With no listener in any namespace, the request would not have reached us. */
-	struct cma_cause *cause = CMA_CAUSE(LISTENER_IN_OTHER_NETNS, -ECONNREFUSED);
+	struct cma_cause *cause = &(struct cma_cause){ .reason = reason, .status = -ECONNREFUSED };
 	struct cma_id *closest = NULL;
 	struct cma_port *port;
 
@@ -806,8 +805,32 @@ struct cma_endpoint *cma_listener_get(const struct cma_request *request)
 
 	if (listener)
 		return &listener->model;
-	port_refuse(request);
+	/* With no listener in any namespace, the request would not have reached us. */
+	port_refuse(request, HAWSER_REASON_LISTENER_IN_OTHER_NETNS);
 	return NULL;
+}
+
+/**
+ * cma_serves() - whether a service ID is in one of our port spaces
+ * @service_id: from the wire
+ *
+ * Return: false for those of IPoIB, SRP and others who use ib_cm directly.
+ */
+bool cma_serves(u64 service_id)
+{
+	return cma_port_space_of_service(service_id);
+}
+
+/**
+ * cma_report_unheard() - record a request that its transport has refused for want of a listener
+ * @request: needs its device, service ID and addresses; its link may lack a namespace
+ */
+void cma_report_unheard(const struct cma_request *request)
+{
+	if (request->link.net)
+		port_refuse(request, HAWSER_REASON_NO_LISTENER);
+	else
+		cma_refuse(request, CMA_CAUSE(NO_LISTENER, -ECONNREFUSED));
 }
 
 static bool holder_calls_loopback(struct cma_id *holder, const void *context)

@@ -17,11 +17,37 @@
 #define HAWSER_IB_CM_ABI 1
 
 /**
+ * struct hawser_unheard - a REQ or SIDR_REQ that was rejected for want of a listener
+ * @device: the device that received it
+ * @port: the RDMA port
+ * @gid: the GID entry that it was sent to; NULL without a GRH
+ * @sender: the sender's GID; zero for a SIDR_REQ without a GRH
+ * @service_id: what it asked for
+ * @pkey: the P_Key that its body names
+ * @private_data: at least IB_CM_REQ_PRIVATE_DATA_SIZE bytes
+ */
+struct hawser_unheard {
+	struct ib_device *device;
+	u32 port;
+	const struct ib_gid_attr *gid;
+	union ib_gid sender;
+	u64 service_id;
+	u16 pkey;
+	const u8 *private_data;
+};
+
+typedef void hawser_unheard_fn(const struct hawser_unheard *request);
+
+/**
  * struct hawser_ib_cm - the extensions; each has kernel-doc where it is defined
  * @abi: HAWSER_IB_CM_ABI
+ * @request_sender: ibcm_request_sender()
+ * @observe_unheard: ibcm_unheard_observe()
  */
 struct hawser_ib_cm {
 	u32 abi;
+	const union ib_gid *(*request_sender)(struct ib_cm_id *cm_id);
+	void (*observe_unheard)(hawser_unheard_fn *observer);
 };
 
 extern const struct hawser_ib_cm hawser_ib_cm;

@@ -327,6 +327,8 @@ bool cma_is_connected(const struct cma_endpoint *ep);
 int cma_refuse(const struct cma_request *request, struct cma_cause *cause);
 bool cma_find_loopback_caller(const struct cma_request *request, union saddr *source);
 int cma_request_check(struct cma_request *request, struct net_device *netdev);
+bool cma_serves(u64 service_id);
+void cma_report_unheard(const struct cma_request *request);
 struct cma_endpoint *cma_listener_get(const struct cma_request *request);
 int cma_listener_refuse(struct cma_endpoint *listener, const struct cma_request *request,
 			struct cma_cause *cause);
