@@ -125,7 +125,8 @@ static int put_route(struct sk_buff *skb, void *context)
 	const struct cma_route_info *route = context;
 
 	if (monitor_put_cause(skb, &route->found) ||
-	    monitor_put_string(skb, HAWSER_A_TRANSPORT, route->transport))
+	    monitor_put_string(skb, HAWSER_A_TRANSPORT, route->transport) ||
+	    monitor_put_u32(skb, HAWSER_A_MTU, route->mtu))
 		return -EMSGSIZE;
 
 	return route->has_gid &&

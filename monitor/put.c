@@ -114,6 +114,10 @@ int monitor_put_id(struct sk_buff *skb, const struct cma_id_info *id,
 	       nla_put_u32(skb, HAWSER_A_PORT_SPACE, id->ps) ||
 	       nla_put_u32(skb, HAWSER_A_QP_TYPE, id->qp_type) ||
 	       monitor_put_u32(skb, HAWSER_A_QPN, id->qpn) ||
+	       monitor_put_u32(skb, HAWSER_A_PEER_QPN, id->peer_qpn) ||
+	       monitor_put_string(skb, HAWSER_A_QP_STATE, id->qp_state) ||
+	       monitor_put_u32(skb, HAWSER_A_MTU, id->mtu) ||
+	       monitor_put_u32(skb, HAWSER_A_FAULT, id->fault) ||
 	       monitor_put_string(skb, HAWSER_A_IFNAME, id->ifname) ||
 	       put_rdma_port(skb, id) ||
 	       put_owner(skb, HAWSER_A_OWNER, &id->owner, reader) ||

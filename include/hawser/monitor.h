@@ -24,12 +24,16 @@ struct cma_id_info {
 	u32 ps;
 	u32 qp_type;
 	u32 qpn;
+	u32 peer_qpn;
+	const char *qp_state;		/* NULL if it is not known */
+	u32 mtu;			/* of its path, in bytes */
 	char ifname[IFNAMSIZ];
 	char device[IB_DEVICE_NAME_MAX];
 	u32 port;
 	const char *transport;
 	struct cma_owner_info owner;
 	enum hawser_reason reason;	/* of its last failure */
+	enum hawser_reason fault;	/* what is wrong with its RDMA port or address now */
 	s64 tos;
 	s64 wire_port;
 	s64 backlog;
@@ -117,6 +121,7 @@ u64 cma_journal_count(struct net *net, enum hawser_reason reason);
  * @gid: the source GID
  * @gid_index: its index in the RDMA port's table
  * @roce_version: 1 or 2, or 0 on other transports
+ * @mtu: that of the path in bytes, or 0 if the route alone does not decide it
  */
 struct cma_route_info {
 	struct cma_failure found;
@@ -125,6 +130,7 @@ struct cma_route_info {
 	union ib_gid gid;
 	u32 gid_index;
 	u32 roce_version;
+	u32 mtu;
 };
 
 void cma_inspect_route(struct net *net, const union saddr *src, const union saddr *dst,

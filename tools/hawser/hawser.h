@@ -152,7 +152,8 @@ size_t output_end(void);
 	"< port-space {port_space}>< qp-type {qp_type}>< qpn {qpn}>< interface {interface}>" \
 	"< device {device}></{device_port}>< owner {owner}>< uid {owner.uid}>" \
 	"< backlog {backlog}>< pending {pending}>< tos {tos}>< wire-port {wire_port}>" \
-	RULES_TEMPLATE "< reason {reason}>\n"
+	"< mtu {mtu}>< qp-state {qp_state}>< peer-qpn {peer_qpn}>" \
+	RULES_TEMPLATE "< reason {reason}>< fault {fault}>\n"
 
 #define EXPLANATION_TEMPLATE "<    {message}\n><    Try: {advice}\n>"
 

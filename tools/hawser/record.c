@@ -304,6 +304,10 @@ static const struct {
 	[HAWSER_A_SETTING] = { "setting", parse_number },
 	[HAWSER_A_FORCE] = { "force", parse_flag },
 	[HAWSER_A_TIME_MS] = { "time_ms", parse_number },
+	[HAWSER_A_PEER_QPN] = { "peer_qpn", parse_number },
+	[HAWSER_A_QP_STATE] = { "qp_state", parse_name },
+	[HAWSER_A_MTU] = { "mtu", parse_number },
+	[HAWSER_A_FAULT] = { "fault", parse_reason },
 };
 
 static void parse_attrs(json_object *record, const void *payload, size_t len)

@@ -21,7 +21,8 @@ enum hawser_command {
 	/*
 	 * Dump; one message an id: COOKIE, STATE, AGE_MS, LOCAL, PEER, PORT_SPACE,
 	 * QP_TYPE, QPN, IFNAME, DEVICE, DEVICE_PORT, TRANSPORT, OWNER, TOS,
-	 * WIRE_PORT, REASON, and for a listener BACKLOG and PENDING. RULE, VERDICT
+	 * WIRE_PORT, REASON, FAULT, MTU, for a connection QP_STATE and PEER_QPN,
+	 * and for a listener BACKLOG and PENDING. RULE, VERDICT
 	 * and each GIVEN say what the rules did, here and in the next two commands.
 	 */
 	HAWSER_CMD_ID,
@@ -38,7 +39,7 @@ enum hawser_command {
 	 * Takes PEER, LOCAL or both, and perhaps IFINDEX. Without PEER it asks
 	 * what a bind to LOCAL would find. Sends no packet, and records nothing.
 	 * The reply has LOCAL, PEER, IFNAME, OTHER_ADDR (the gateway), DEVICE,
-	 * DEVICE_PORT, TRANSPORT, GID, GID_INDEX and ROCE_VERSION as far as it
+	 * DEVICE_PORT, TRANSPORT, GID, GID_INDEX, ROCE_VERSION and MTU as far as it
 	 * got; if a step failed, also REASON, STATUS and that reason's facts.
 	 * The rules are asked about PEER's port, and about the sender unless MODULE,
 	 * COMM or UID names another owner.
@@ -150,6 +151,10 @@ enum hawser_attr {
 	HAWSER_A_SETTING,		/* u32: enum hawser_setting */
 	HAWSER_A_FORCE,			/* flag */
 	HAWSER_A_TIME_MS,		/* u64: since 1970, in UTC */
+	HAWSER_A_PEER_QPN,		/* u32 */
+	HAWSER_A_QP_STATE,		/* string: RESET, INIT, RTR, RTS, SQD, SQE or ERR */
+	HAWSER_A_MTU,			/* u32: of an InfiniBand or RoCE path, in bytes */
+	HAWSER_A_FAULT,			/* u32: enum hawser_reason; why an id is cut off now */
 
 	__HAWSER_A_COUNT,
 	HAWSER_A_MAX = __HAWSER_A_COUNT - 1
