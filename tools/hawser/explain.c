@@ -229,6 +229,14 @@ static const struct {
 		"A request< from {peer:host}> was refused, because the rules have not been loaded yet.",
 		"run \"hawser rule load /etc/hawser/rules\", which names a line at fault; \"hawser rule flush\" does without rules.",
 	},
+	[HAWSER_REASON_NO_LISTENER] = {
+		"{peer} asked for {local}, where nobody listens for RDMA connections.",
+		"start the service with RDMA enabled, or correct the port at the client; \"hawser list state listening\" shows the listeners.",
+	},
+	[HAWSER_REASON_FALSE_SOURCE] = {
+		"A request from {peer:host} was refused, because its header names {other:host} as the sender.",
+		"find out why that host names another address. If it makes its RoCE v1 GIDs from MAC addresses, run: echo N | sudo tee /sys/module/rdma_cm/parameters/check_source",
+	},
 };
 
 static void explain_part(json_object *failure, const char *key, const char *template)

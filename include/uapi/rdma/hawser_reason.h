@@ -73,7 +73,10 @@
 	/* Rules */								\
 	R(RULE_DENIED, "rule-denied")		/* RULE */			\
 	R(RULE_LIMIT, "rule-limit")		/* RULE, LIMIT */		\
-	R(RULES_AWAITED, "rules-awaited")
+	R(RULES_AWAITED, "rules-awaited")					\
+	/* Refusing a request */						\
+	R(NO_LISTENER, "no-listener")						\
+	R(FALSE_SOURCE, "false-source")		/* OTHER_ADDR: the one named */
 
 #define HAWSER_REASON_ENUMERATOR(id, name) HAWSER_REASON_##id,
 
