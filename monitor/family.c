@@ -219,7 +219,8 @@ static int fill_failure(struct sk_buff *skb, const struct monitor_reader *reader
 
 static void monitor_failure(struct net *net, const struct cma_failure *failure)
 {
-	monitor_notify(net, HAWSER_CMD_FAILURE, fill_failure, failure);
+	if (monitor_is_watching(net))
+		monitor_notify(net, HAWSER_CMD_FAILURE, fill_failure, failure);
 }
 
 struct log_record {
@@ -236,7 +237,9 @@ static int fill_log(struct sk_buff *skb, const struct monitor_reader *reader, co
 
 static void monitor_log(struct net *net, const struct cma_failure *connection, bool incoming)
 {
-	monitor_notify(net, HAWSER_CMD_LOG, fill_log, &(struct log_record){ connection, incoming });
+	if (monitor_is_watching(net))
+		monitor_notify(net, HAWSER_CMD_LOG, fill_log,
+			       &(struct log_record){ connection, incoming });
 }
 
 static const struct cma_observer monitor_observer = {

@@ -17,6 +17,8 @@
 /* An id at one moment. An address without a family, or an empty name, is absent. */
 struct cma_id_info {
 	u64 cookie;
+	u32 netns;			/* the inode number of its namespace */
+	bool passive;			/* it came with a request */
 	const char *state;
 	u64 age_ms;			/* how long it has been in that state */
 	union saddr local;
@@ -79,10 +81,10 @@ struct cma_failure {
 
 /**
  * struct cma_observer - who is told of events and failures as they happen
- * @is_watching: whether anybody wants those of a namespace. It is asked for
+ * @is_watching: whether anybody wants the events of a namespace. It is asked for
  *	every event, so it must be cheap
- * @event: an event is about to reach the handler of the id that @info describes
- * @failure: a failure has been recorded
+ * @event: the id that @info describes has an event; it is locked
+ * @failure: a failure has been recorded, whether or not anybody wants it
  * @log: a rule logs a connection, which is described as a failure is. It was
  *	refused if it has a reason
  *
