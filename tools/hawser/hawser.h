@@ -43,6 +43,7 @@ static inline void *allocated(void *memory)
 int cmd_addresses(char **words);
 int cmd_kill(char **words);
 int cmd_list(char **words);
+int cmd_ping(char **words);
 int cmd_route(char **words);
 int cmd_rule(char **words);
 int cmd_stats(char **words);

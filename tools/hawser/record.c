@@ -308,6 +308,7 @@ static const struct {
 	[HAWSER_A_QP_STATE] = { "qp_state", parse_name },
 	[HAWSER_A_MTU] = { "mtu", parse_number },
 	[HAWSER_A_FAULT] = { "fault", parse_reason },
+	[HAWSER_A_RTT_NS] = { "rtt_ns", parse_number },
 };
 
 static void parse_attrs(json_object *record, const void *payload, size_t len)

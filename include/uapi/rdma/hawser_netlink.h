@@ -90,6 +90,14 @@ enum hawser_command {
 	 * VERDICT is either allow or deny.
 	 */
 	HAWSER_CMD_LOG,
+
+	/*
+	 * Dump. Takes PEER, and perhaps LOCAL, IFINDEX and LIMIT, the wait in ms.
+	 * The first message is as HAWSER_CMD_ROUTE's reply. Unless that has a REASON,
+	 * the peer's connection manager is asked once, and a second message has
+	 * RTT_NS, or else REASON, STATUS and that reason's facts.
+	 */
+	HAWSER_CMD_PING,
 };
 
 enum hawser_attr {
@@ -155,6 +163,7 @@ enum hawser_attr {
 	HAWSER_A_QP_STATE,		/* string: RESET, INIT, RTR, RTS, SQD, SQE or ERR */
 	HAWSER_A_MTU,			/* u32: of an InfiniBand or RoCE path, in bytes */
 	HAWSER_A_FAULT,			/* u32: enum hawser_reason; why an id is cut off now */
+	HAWSER_A_RTT_NS,		/* u64 */
 
 	__HAWSER_A_COUNT,
 	HAWSER_A_MAX = __HAWSER_A_COUNT - 1
