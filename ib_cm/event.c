@@ -6,6 +6,7 @@
  */
 #include <linux/wait_bit.h>
 #include <rdma/opa_addr.h>
+#include <workqueue_flags.h>
 
 #include "ibcm.h"
 
@@ -16,6 +17,9 @@ static_assert(IBCM_LONGEST_LIFE + 1 <= IBCM_PENDING_MAX);
  * Requests have a workqueue of their own, so that handlers which sleep in them
  * cannot use up the workers of existing connections. Those have a rescuer,
  * because storage reconnects through them while memory is short.
+ *
+ * Both are per CPU. One worker then delivers a whole burst, and a second starts
+ * only if a handler sleeps; an unbound queue would wake a thread for each event.
  */
 static struct workqueue_struct *event_queue;
 struct workqueue_struct *ibcm_request_queue;
@@ -25,7 +29,7 @@ struct delivery {
 	struct ib_cm_event event;
 	struct ib_mad_recv_wc *wc;
 	struct ibcm_port *port;
-	struct rdma_ah_attr av;		/* with a reference to its GID */
+	struct rdma_ah_attr av;		/* with a reference to its GID, if delivery_needs_av() */
 	enum ib_qp_type qp_type;
 	__be16 pkey;
 	u8 mtu;
@@ -93,6 +97,12 @@ void ibcm_events_wait(struct ibcm_id *id)
 	wait_var_event(&id->in_handler, !READ_ONCE(id->in_handler));
 }
 
+static bool delivery_needs_av(enum ib_cm_event_type type)
+{
+	return type == IB_CM_REQ_RECEIVED || type == IB_CM_SIDR_REQ_RECEIVED ||
+	       type == IB_CM_SIDR_REP_RECEIVED;
+}
+
 /* False if there is no event; the next one then queues the work again. */
 static bool delivery_begin(struct ibcm_id *id, struct delivery *delivery)
 {
@@ -108,7 +118,8 @@ static bool delivery_begin(struct ibcm_id *id, struct delivery *delivery)
 	delivery->event.event = pending->type[pending->first];
 	delivery->wc = pending_pop(pending);
 	if (delivery->wc) {
-		rdma_copy_ah_attr(&delivery->av, &id->path.av);
+		if (delivery_needs_av(delivery->event.event))
+			rdma_copy_ah_attr(&delivery->av, &id->path.av);
 		delivery->port = &id->dev->ports[rdma_ah_get_port_num(&id->path.av)];
 		delivery->qp_type = id->qp_type;
 		delivery->pkey = id->pkey;
@@ -187,8 +198,14 @@ static void delivery_build(struct delivery *delivery, struct ibcm_id *listener)
 	}
 }
 
-/* True if the handler has failed, and nobody else is destroying the id. */
-static bool delivery_end(struct ibcm_id *id, int err)
+/* What is left to do for an id after an event. */
+enum delivery_sequel {
+	DELIVERY_NEXT,		/* it may have another */
+	DELIVERY_DONE,		/* the next event will queue the work again */
+	DELIVERY_RELEASE,	/* the handler has failed, and nobody else is destroying the id */
+};
+
+static enum delivery_sequel delivery_end(struct ibcm_id *id, int err)
 {
 	guard(ibcm_id)(id);
 	WRITE_ONCE(id->in_handler, false);
@@ -197,70 +214,76 @@ static bool delivery_end(struct ibcm_id *id, int err)
 		smp_mb();
 		wake_up_var(&id->in_handler);
 	}
-	if (!err || id->disowned)
-		return false;
-
-	id->disowned = true;
-	ibcm_events_mute(id);
-	return true;
-}
-
-/* Delivers the id's oldest event, if it has one. @listener is NULL unless that is a request. */
-static bool events_deliver_one(struct ibcm_id *id, struct ibcm_id *listener)
-{
-	struct delivery delivery;
-	int err;
-
-	if (!delivery_begin(id, &delivery))
-		return false;
-
-	if (delivery.wc)
-		delivery_build(&delivery, listener);
-	err = id->cm.cm_handler(&id->cm, &delivery.event);
-	if (delivery.wc) {
-		rdma_destroy_ah_attr(&delivery.av);
-		ib_free_recv_mad(delivery.wc);
+	if (err && !id->disowned) {
+		id->disowned = true;
+		ibcm_events_mute(id);
+		return DELIVERY_RELEASE;
 	}
 
-	/* A listener that is short of memory wants the REQ again later, not rejected. */
-	if (delivery_end(id, err))
-		ibcm_id_release(id, err == -ENOMEM && delivery.event.event == IB_CM_REQ_RECEIVED);
-	return true;
+	id->scheduled = id->pending.count;
+	return id->scheduled ? DELIVERY_NEXT : DELIVERY_DONE;
 }
 
-static void events_deliver_request(struct ibcm_id *child)
+/* Runs the handler. @listener is NULL unless the event is a request. True if another may follow. */
+static bool delivery_run(struct ibcm_id *id, struct delivery *delivery, struct ibcm_id *listener)
+{
+	enum ib_cm_event_type type = delivery->event.event;
+	enum delivery_sequel sequel;
+	int err;
+
+	if (delivery->wc)
+		delivery_build(delivery, listener);
+	err = id->cm.cm_handler(&id->cm, &delivery->event);
+	if (delivery_needs_av(type))
+		rdma_destroy_ah_attr(&delivery->av);
+	if (delivery->wc)
+		ib_free_recv_mad(delivery->wc);
+
+	sequel = delivery_end(id, err);
+	/* A listener that is short of memory wants the REQ again later, not rejected. */
+	if (sequel == DELIVERY_RELEASE)
+		ibcm_id_release(id, err == -ENOMEM && type == IB_CM_REQ_RECEIVED);
+	return sequel == DELIVERY_NEXT;
+}
+
+/* As delivery_run(), for the request that made @child. */
+static bool events_deliver_request(struct ibcm_id *child, struct delivery *delivery)
 {
 	struct ibcm_id *listener = child->parent;
 	bool entered = ibcm_listener_enter(listener);
+	bool more = false;
 
 	child->parent = NULL;
 	if (entered) {
 		child->cm.cm_handler = READ_ONCE(listener->cm.cm_handler);
 		child->cm.context = READ_ONCE(listener->cm.context);
 	}
-	if (!entered || !events_deliver_one(child, listener))
+	if (entered && delivery_begin(child, delivery))
+		more = delivery_run(child, delivery, listener);
+	else
 		ibcm_request_refuse(child, IBCM_DROP_NO_LISTENER);
 	ibcm_listener_leave(listener, entered);
 	ibcm_id_put(listener);
+	return more;
 }
 
 void ibcm_events_work(struct work_struct *work)
 {
 	struct ibcm_id *id = container_of(work, struct ibcm_id, work);
+	struct delivery delivery __uninitialized;
+	bool more = !id->parent || events_deliver_request(id, &delivery);
 
-	if (id->parent)
-		events_deliver_request(id);
-	while (events_deliver_one(id, NULL))
-		;
+	while (more && delivery_begin(id, &delivery))
+		more = delivery_run(id, &delivery, NULL);
 	ibcm_id_put(id);
 }
 
 int ibcm_events_init(void)
 {
-	event_queue = alloc_workqueue("ib_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE);
+	event_queue = alloc_workqueue("ib_cm", WQ_PERCPU | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE);
 	if (!event_queue)
 		return -ENOMEM;
-	ibcm_request_queue = alloc_workqueue("ib_cm_requests", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	ibcm_request_queue = alloc_workqueue("ib_cm_requests", WQ_PERCPU, WQ_MAX_ACTIVE);
 	if (!ibcm_request_queue) {
 		destroy_workqueue(event_queue);
 		return -ENOMEM;

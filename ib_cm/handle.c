@@ -89,6 +89,10 @@ static int handle_create(struct ibcm_peer *peer, const struct ibcm_next_hop *hop
 		av.grh.flow_label = READ_ONCE(peer->flow_label);
 	}
 
+	/* IPv6 has no number that every change of its routes advances. */
+	if (ipv6_addr_v4mapped((struct in6_addr *)&peer->key.dgid))
+		handle->net = peer->net;
+	handle->routes = peer->routes;
 	handle->failovers = atomic_read(&bond_failovers);
 	ah = rdma_create_ah(peer->port->agent->qp->pd, &av, RDMA_CREATE_AH_SLEEPABLE);
 	if (IS_ERR(ah)) {
@@ -269,8 +273,11 @@ static void peer_find_way(struct ibcm_peer *peer)
 		return;
 	}
 
-	if (route_init(peer, &route))
+	if (route_init(peer, &route)) {
 		peer->net = route.link.net;
+		peer->routes = rt_genid_ipv4(peer->net);
+		smp_rmb(); /* the lookup must see the routes of at least that generation */
+	}
 	if (!peer->net || !peer_find_gateway(peer, &route)) {
 		peer_fail(peer, IBCM_DROP_UNREACHABLE);
 		return;

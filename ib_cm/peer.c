@@ -289,32 +289,38 @@ static bool peer_may_post(const struct ibcm_peer *peer)
 	       (READ_ONCE(peer->posted) < MAX_POSTED || READ_ONCE(peer->port->dev->gone));
 }
 
-/* Posts what can be posted now; a completion or the peer's work posts the rest. Any context. */
-void ibcm_peer_flush(struct ibcm_peer *peer)
+/* False, with nothing done, if the route has to be checked first. */
+static bool peer_post_queued(struct ibcm_peer *peer, bool routed)
 {
 	struct ibcm_handle *handle;
 
-	if (!peer_may_post(peer))
-		return;
-
-	if (peer->port->routes_itself) {
-		/* The routing table cannot be asked with interrupts off. */
-		if (irqs_disabled() || in_hardirq()) {
-			ibcm_peer_kick(peer);
-			return;
-		}
-		if (!ibcm_peer_has_route(peer)) {
-			ibcm_peer_discard(peer, IBCM_DROP_UNREACHABLE);
-			return;
-		}
-	}
-
 	guard(ibcm_lock)(&peer->lock);
 	handle = ibcm_handle_current(peer);
-	if (!handle)
+	if (!handle) {
 		ibcm_peer_kick(peer);
-	while (handle && peer_may_post(peer))
+		return true;
+	}
+	if (!routed && !ibcm_handle_is_routed(handle))
+		return false;
+
+	while (peer_may_post(peer))
 		peer_post(peer, handle, peer_take_first(peer));
+	return true;
+}
+
+/* Posts what can be posted now; a completion or the peer's work posts the rest. Any context. */
+void ibcm_peer_flush(struct ibcm_peer *peer)
+{
+	if (!peer_may_post(peer) || peer_post_queued(peer, !peer->port->routes_itself))
+		return;
+
+	/* The routing table cannot be asked with interrupts off. */
+	if (irqs_disabled() || in_hardirq())
+		ibcm_peer_kick(peer);
+	else if (ibcm_peer_has_route(peer))
+		peer_post_queued(peer, true);
+	else
+		ibcm_peer_discard(peer, IBCM_DROP_UNREACHABLE);
 }
 
 /* The MAD layer's send handler. It runs once for each posted send, even a flushed one. */

@@ -28,6 +28,8 @@ struct ibcm_peer_key {
  * @peer: where it leads, with a reference
  * @refs: see "Who frees" in ibcm.h
  * @failovers: how many bond failovers there had been when it was made
+ * @net: the namespace whose IPv4 routes it was made from, or NULL; valid while it is current
+ * @routes: the generation of those routes then
  * @expires: when its peer stops using it, in jiffies
  * @hop: on RoCE, the next hop that it was made for
  * @work: destroys it, which can be a firmware command
@@ -37,6 +39,8 @@ struct ibcm_handle {
 	struct ibcm_peer *peer;
 	refcount_t refs;
 	int failovers;
+	struct net *net;
+	int routes;
 	unsigned long expires;
 	struct ibcm_next_hop hop;
 	struct work_struct work;
@@ -63,6 +67,7 @@ struct ibcm_handle {
  * @nr_parked: how many there are
  * @work: makes and drops @handle; the remaining fields are its own
  * @net: the source GID's namespace, pinned while there is a @query or a @watch
+ * @routes: the generation of its IPv4 routes before the lookup
  * @query: waits for the next hop
  * @gateway: the next hop, if that is not the peer itself
  * @watch: sets @moved
@@ -89,6 +94,7 @@ struct ibcm_peer {
 
 	struct delayed_work work;
 	struct net *net;
+	int routes;
 	struct addr_query *query;
 	union saddr gateway;
 	struct addr_watch watch;
@@ -104,5 +110,11 @@ void ibcm_peer_kick(struct ibcm_peer *peer);
 bool ibcm_peer_has_route(const struct ibcm_peer *peer);
 struct ibcm_handle *ibcm_handle_current(struct ibcm_peer *peer);
 void ibcm_handle_put(struct ibcm_handle *handle);
+
+/* Whether the route that a current handle was made for is sure to exist still. */
+static inline bool ibcm_handle_is_routed(const struct ibcm_handle *handle)
+{
+	return handle->net && handle->routes == rt_genid_ipv4(handle->net);
+}
 
 #endif /* IBCM_PEER_H */

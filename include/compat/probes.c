@@ -148,3 +148,10 @@ void *probe(const struct ib_device_ops *ops, struct ib_dmah *dmah)
 	return ops->reg_user_mr(NULL, 0, 0, 0, 0, dmah, NULL);
 }
 #endif
+
+/* 7.3 */
+#ifdef PROBE_WQ_PERCPU
+#include <linux/workqueue.h>
+
+int probe = WQ_PERCPU;
+#endif
