@@ -4,6 +4,7 @@
  * order. Timeouts take the same way as messages, so no event can overtake
  * another, or follow ib_destroy_cm_id().
  */
+#include <linux/kcov.h>
 #include <linux/wait_bit.h>
 #include <rdma/opa_addr.h>
 #include <workqueue_flags.h>
@@ -273,8 +274,11 @@ void ibcm_events_work(struct work_struct *work)
 	struct delivery delivery __uninitialized;
 	bool more = !id->parent || events_deliver_request(id, &delivery);
 
+	/* Sections cannot nest, and rdma_cm's handler of requests has one of its own. */
+	kcov_remote_start(kcov_remote_handle(KCOV_SUBSYSTEM_COMMON, IBCM_KCOV_EVENTS));
 	while (more && delivery_begin(id, &delivery))
 		more = delivery_run(id, &delivery, NULL);
+	kcov_remote_stop();
 	ibcm_id_put(id);
 }
 

@@ -60,6 +60,10 @@ struct ibcm_peer;
 /* Reclaim that waits for I/O may be waiting for the very connection that is being made. */
 #define IBCM_GFP_SLEEP GFP_NOIO
 
+/* A fuzzer follows received messages and events under these handles; see tests/torture/fuzz/. */
+#define IBCM_KCOV_RECEIVE	0x4858
+#define IBCM_KCOV_EVENTS	0x4859
+
 /* The longest wait that a peer can impose, as an exponent: about a minute. */
 #define IBCM_LONGEST_PEER_ORDER 24
 

@@ -70,14 +70,14 @@ static struct ibcm_peer *peer_get_at(struct rb_node *node)
 
 /* Adds @new, and returns it, or the peer that another thread has added meanwhile. */
 static struct ibcm_peer *peer_add(struct ibcm_device *dev, struct ibcm_peer *new,
-				  const struct rdma_ah_attr *av)
+				  const struct rdma_ah_attr *av, bool limited)
 {
 	struct rb_node *old;
 
 	guard(ibcm_lock)(&dev->lock);
 	if (dev->gone)
 		return ERR_PTR(-ENODEV);
-	if (dev->nr_peers >= MAX_PEERS)
+	if (limited && dev->nr_peers >= MAX_PEERS)
 		return ERR_PTR(-ENOBUFS);
 
 	old = rb_find_add(&new->node, &dev->peers, peer_compare_nodes);
@@ -103,7 +103,8 @@ static struct ibcm_peer *peer_create(struct ibcm_device *dev, const struct rdma_
 	INIT_LIST_HEAD(&new->parked);
 	INIT_DELAYED_WORK(&new->work, ibcm_peer_work);
 
-	peer = peer_add(dev, new, av);
+	/* Only our own requests may sleep, and what others send must not shut those out. */
+	peer = peer_add(dev, new, av, !gfpflags_allow_blocking(gfp));
 	if (peer != new)
 		kfree(new);
 	return peer;

@@ -3,6 +3,7 @@
  * Received messages: whose they are, whether to believe them, and what the table
  * of states says. All of it runs in the MAD layer's thread, and never waits.
  */
+#include <linux/kcov.h>
 #include <rdma/opa_addr.h>
 
 #include "ibcm.h"
@@ -30,10 +31,10 @@ void ibcm_answer(const struct ibcm_rx *rx, const union ibcm_mad *mad, enum ibcm_
 	peer = ibcm_peer_find(rx->port->dev, &path.av, IBCM_GFP_NOWAIT);
 	rdma_destroy_ah_attr(&path.av);
 	if (IS_ERR(peer)) {
-		bool no_memory = PTR_ERR(peer) == -ENOMEM;
-
 		ibcm_count_drop(rx->port, mad, &origin->sgid, origin->slid,
-				no_memory ? IBCM_DROP_NO_MEMORY : IBCM_DROP_OVERFLOW);
+				peer == ERR_PTR(-ENOMEM) ? IBCM_DROP_NO_MEMORY :
+				peer == ERR_PTR(-ENOBUFS) ? IBCM_DROP_OVERFLOW :
+				IBCM_DROP_UNREACHABLE);
 		return;
 	}
 
@@ -438,8 +439,10 @@ void ibcm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,
 		  struct ib_mad_recv_wc *wc)
 {
 	struct ibcm_rx rx = { .port = agent->context, .wc = wc, .mad = ibcm_mad_of(wc) };
-	bool has_origin = ibcm_parse_origin(rx.port->link, wc->wc, wc->recv_buf.grh, &rx.origin);
+	bool has_origin;
 
+	kcov_remote_start(kcov_remote_handle(KCOV_SUBSYSTEM_COMMON, IBCM_KCOV_RECEIVE));
+	has_origin = ibcm_parse_origin(rx.port->link, wc->wc, wc->recv_buf.grh, &rx.origin);
 	rx.kind = ibcm_kind_of(rx.mad);
 	trace_icm_mad_receive(rx.port, rx.mad, &rx.origin.sgid, rx.origin.slid, "");
 	if (ibcm_is_captured())
@@ -458,4 +461,5 @@ void ibcm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,
 
 	if (rx.wc)
 		ib_free_recv_mad(rx.wc);
+	kcov_remote_stop();
 }

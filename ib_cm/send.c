@@ -120,6 +120,7 @@ static int destination_give(struct destination *to, struct ibcm_id *id,
 	ibcm_id_set_path(id, &to->path, to->alternate, to->peer);
 	memset(to, 0, sizeof(*to));
 	id->cm.service_id = service_id;
+	id->cm.remote_id = 0;
 	id->cm.lap_state = IB_CM_LAP_UNINIT;
 	id->remote_gid = primary->dgid;
 	id->pkey = primary->pkey;
