@@ -45,8 +45,11 @@ $(addprefix $(obj)/,$(answers)): $(src)/$(compat)/probes.c $(objtree)/Module.sym
 require = test -s $(obj)/$(compat)/.probes/$(1) || \
 	{ rm $(addprefix $(obj)/,$(answers)); echo "$(call unsupported,$(2))" >&2; exit 1; }
 
-# IB_CORE names the target's ib_core.ko if the script cannot find it.
+# IB_CORE names the target's ib_core.ko if the script cannot find it. No installed
+# header declares rdma_restrack_begin_del(), so only its export shows it.
 filechk_probed = cat $(addprefix $(obj)/,$(answers)); \
+	if grep -qw rdma_restrack_begin_del $(objtree)/Module.symvers; \
+	then echo '$(pound)define HAVE_RESTRACK_BEGIN_DEL 1'; fi; \
 	$(CONFIG_SHELL) $(src)/scripts/probe-id-layout \
 		$(abspath $(objtree)) $(KERNELRELEASE) $(IB_CORE)
 

@@ -24,6 +24,13 @@ static_assert(sizeof(struct rdma_restrack_entry) == ID_LAYOUT_ENTRY_SIZE);
 #define ID_LAYOUT_ENTRY (ID_LAYOUT_QPN + sizeof(u32))
 #endif
 
+/* Whether ib_destroy_qp() waits for the holders of a QP's entry before it calls the driver. */
+#ifdef HAVE_RESTRACK_BEGIN_DEL
+#define COMPAT_RESTRACK_PINS_QP true
+#else
+#define COMPAT_RESTRACK_PINS_QP false
+#endif
+
 /* Overlays a struct rdma_cm_id, and continues past its end. */
 union id_restrack {
 	struct {
