@@ -70,7 +70,7 @@ class Session:
         self.report = Report(options.verbose)
         self.directory = qemu.new_run()
         self.boots = itertools.count(1)
-        self.outputs: dict[Run, Path] = {}
+        self.outputs: dict[Run, list[Path]] = {}
 
     def limit(self, run: Run) -> int:
         return run.timeout * kernels.get(run.kernel).slowness + int(self.options.seconds)
@@ -116,7 +116,7 @@ class Session:
 
         def record_next() -> None:
             run = waiting.pop(0)
-            self.outputs[run] = guests[0].directory / run.tag
+            self.outputs[run] = [guest.directory / run.tag for guest in guests]
             for guest in guests:
                 self.record(guest, run.tag, f"{run}, {guest.cm} side" if guests[1:] else str(run))
 
@@ -149,10 +149,10 @@ class Session:
         jobs = self.options.jobs
         side_by_side(self.run_batch, scenarios.batches(runs, jobs), jobs)
 
-    def compare(self, run: Run, stock: Run) -> None:
+    def compare(self, run: Run, stock: Path) -> None:
         program = TOP / run.compare
         status, output = attempt(*([sys.executable, "-B"] if program.suffix == ".py" else []),
-                                 program, run.device, self.outputs[stock], self.outputs[run])
+                                 program, run.device, stock, self.outputs[run][0])
         self.report.add(f"{run} against stock", judge(output, status), output)
 
     def run(self, runs: list[Run]) -> int:
@@ -161,7 +161,9 @@ class Session:
         side_by_side(self.run_kernel, shares, len(shares))
         for run in runs:
             if run.is_compared:
-                self.compare(run, scenarios.reference(run, runs))
+                self.compare(run, self.outputs[scenarios.reference(run, runs)][0])
+            elif run.compare and run.cm == "mixed":
+                self.compare(run, self.outputs[run][1])
         if self.options.kernel == "gcov":
             say(coverage.report(self.directory))
         say(f"logs are in {self.directory}")

@@ -21,7 +21,9 @@ OPEN_ENDED = ("torture-races",)
 BEYOND_GCOV = ("iwarp-modules", "lock-sharing", "netns-costs", "torture-fuzz", "ucma-stalled")
 # The connection manager of each guest, for each word that a header may use.
 GUESTS = {"ours": ("ours",), "stock": ("stock",), "fallback": ("fallback",),
-          "mixed": ("ours", "stock")}
+          "mixed": ("ours", "stock"), "ours+ours": ("ours", "ours"),
+          "ours+fallback": ("ours", "fallback"), "fallback+fallback": ("fallback", "fallback"),
+          "fallback+stock": ("fallback", "stock")}
 
 
 @dataclass(frozen=True)
