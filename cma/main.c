@@ -68,6 +68,5 @@ static void __exit rdma_cm_unload(void)
 module_exit(rdma_cm_unload);
 
 MODULE_DESCRIPTION("Hawser RDMA connection manager");
-MODULE_VERSION(HAWSER_VERSION);
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_IMPORT_NS(HAWSER_ADDR);

@@ -4,7 +4,7 @@
 rdma_cm-y += cma/main.o
 rdma_cm-y += $(addprefix cma/core/,create.o deliver.o destroy.o hotplug.o inspect.o request.o user.o)
 rdma_cm-y += $(addprefix cma/ops/,bind.o connect.o dial.o multicast.o options.o qp.o resolve.o \
-	route.o rules.o state.o)
+	route.o rules.o snapshot.o state.o)
 rdma_cm-y += $(addprefix cma/ports/,listener.o member.o table.o)
 rdma_cm-y += $(addprefix cma/device/,device.o select.o source.o)
 rdma_cm-$(CONFIG_INFINIBAND_ADDR_TRANS_CONFIGFS) += cma/device/configfs.o

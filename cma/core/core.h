@@ -28,7 +28,4 @@ void cma_deliver_work(struct work_struct *work);
 int cma_hotplug_init(void);
 void cma_hotplug_exit(void);
 
-/* inspect.c */
-void cma_id_info_init(struct cma_id_info *info, struct cma_id *id);
-
 #endif /* CMA_CORE_H */

@@ -5,8 +5,6 @@
  * item delivers. A source that can wait delivers in its own thread, but first
  * delivers whatever is pending, so that it overtakes nothing.
  */
-#include <linux/pid.h>
-
 #include "../diag/trace.h"
 #include "core.h"
 
@@ -26,12 +24,8 @@ static bool (*const build_event[CMA_NR_PENDING_EVENTS])(struct cma_id *id,
 static noinline void deliver_to_observer(const struct cma_observer *observer, struct cma_id *id,
 					 const struct rdma_cm_event *event)
 {
-	struct cma_id_info info;
-
-	scoped_guard(cma_id, id)
-		cma_id_info_init(&info, id);
-	observer->event(cma_id_net(id), &info, event);
-	put_pid(info.owner.pid);
+	guard(cma_id)(id);
+	cma_observe(observer, id, event);
 }
 
 /**

@@ -9,50 +9,6 @@
 
 #include "core.h"
 
-static s64 inspect_option(struct cma_id *id, enum hawser_option option)
-{
-	u32 value;
-
-	if (cma_option_read(id, option, &value) || value == HAWSER_BACKLOG_UNLIMITED)
-		return CMA_INFO_ABSENT;
-	return value;
-}
-
-/* Takes a snapshot of a locked id. The caller releases the owner's pid with put_pid(). */
-void cma_id_info_init(struct cma_id_info *info, struct cma_id *id)
-{
-	struct cma_endpoint *ep = &id->ep;
-
-	lockdep_assert_held(&id->state_mutex);
-
-	*info = (struct cma_id_info){
-		.cookie = id->entry.cookie,
-		.state = cma_state_name(id->state),
-		.age_ms = cma_stats_age_ms(id),
-		.local = *cma_src(ep),
-		.ps = ep->id.ps,
-		.qp_type = ep->id.qp_type,
-		.qpn = ep->restrack.qpn,
-		.reason = READ_ONCE(id->reason),
-		.tos = inspect_option(id, HAWSER_OPT_TOS),
-		.wire_port = inspect_option(id, HAWSER_OPT_WIRE_PORT),
-		.backlog = inspect_option(id, HAWSER_OPT_BACKLOG),
-		.pending = inspect_option(id, HAWSER_OPT_PENDING),
-	};
-	if (id->ruling)
-		info->rules = id->ruling->outcome;
-	if (cma_has_peer(ep))
-		info->peer = *cma_dst(ep);
-	cma_name_interface(info->ifname, cma_id_net(id),
-			   cma_link(ep)->bound_dev_if ?: ep->options.ifindex);
-	cma_owner_info_init(&info->owner, &id->owner);
-	if (ep->id.device) {
-		strscpy(info->device, ep->id.device->name, sizeof(info->device));
-		info->port = ep->id.port_num;
-		info->transport = ep->transport->name;
-	}
-}
-
 /**
  * cma_inspect_start() - begin a walk over all ids, for cma_inspect_ids()
  *
@@ -89,7 +45,7 @@ static int inspect_id(struct cma_id *id,
 /**
  * cma_inspect_ids() - visit a snapshot of each id of a namespace
  * @walk: from cma_inspect_start()
- * @net: the namespace
+ * @net: the namespace, or NULL for all
  * @visit: runs under no lock of ours. After an error, the next call resumes with that same id
  * @context: for @visit
  *
@@ -99,7 +55,7 @@ int cma_inspect_ids(struct cma_walk *walk, struct net *net,
 		    int (*visit)(const struct cma_id_info *info, void *context), void *context)
 {
 	for (; walk->id; cma_walk_next(walk)) {
-		bool wanted = net_eq(cma_id_net(walk->id), net);
+		bool wanted = !net || net_eq(cma_id_net(walk->id), net);
 		int err = wanted ? inspect_id(walk->id, visit, context) : 0;
 
 		if (err)
@@ -131,7 +87,7 @@ static int cookie_cmp(const void *a, const void *b)
  * @net: only the ids of this namespace are looked at
  * @wanted: their cookies; sorted in place
  * @count: how many
- * @killed: room for as many; gets the cookies of those that were connected
+ * @killed: room for as many; gets the cookies of those that were connected or connecting
  *
  * Return: how many were ended.
  */

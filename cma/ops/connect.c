@@ -138,6 +138,18 @@ static int connect_confirm(struct cma_id *id)
 	return 0;
 }
 
+/* A consumer that confirms a connection itself gets no ESTABLISHED, but a watcher does. */
+static int connect_confirm_for_consumer(struct cma_id *id)
+{
+	static const struct rdma_cm_event established = { .event = RDMA_CM_EVENT_ESTABLISHED };
+	const struct cma_observer *observer = cma_observer_of(cma_id_net(id));
+	int err = connect_confirm(id);
+
+	if (observer && !err)
+		cma_observe(observer, id, &established);
+	return err;
+}
+
 int rdma_accept_ece(struct rdma_cm_id *cm_id, struct rdma_conn_param *conn_param,
 		    struct rdma_ucm_ece *ece)
 {
@@ -150,7 +162,7 @@ int rdma_accept_ece(struct rdma_cm_id *cm_id, struct rdma_conn_param *conn_param
 	guard(cma_id)(id);
 
 	if (id->state == CMA_RESPONDED && !conn_param)
-		return connect_confirm(id);
+		return connect_confirm_for_consumer(id);
 	if (id->state != CMA_REQUESTED)
 		return cma_wrong_state(id, "rdma_accept");
 
@@ -259,27 +271,66 @@ int rdma_disconnect(struct rdma_cm_id *cm_id)
 }
 EXPORT_SYMBOL(rdma_disconnect);
 
-/**
- * cma_connect_kill() - end somebody else's connection; both sides get DISCONNECTED
- * @id: not locked; may be in any state
- * @killer: for the record
- *
- * Return: true if the id had a connection, and this ended it.
- */
-bool cma_connect_kill(struct cma_id *id, const struct cma_owner *killer)
+static void connect_note_kill(struct cma_id *id, const struct cma_owner *killer)
 {
 	struct cma_cause *cause = CMA_CAUSE(KILLED, -ECONNABORTED);
 
+	connect_mark_ended(id);
+	cma_owner_info_init(&cause->holder, killer);
+	cma_fail(id, cause);
+}
+
+static bool connect_kill_connection(struct cma_id *id, const struct cma_owner *killer)
+{
 	guard(cma_id)(id);
 	if (id->state != CMA_CONNECTED || id->connection_ended ||
 	    id->ep.id.qp_type == IB_QPT_UD || id->ep.transport->kill(&id->ep))
 		return false;
 
-	connect_mark_ended(id);
-	cma_owner_info_init(&cause->holder, killer);
-	cma_fail(id, cause);
+	connect_note_kill(id, killer);
 	cma_post_end(&id->ep, RDMA_CM_EVENT_DISCONNECTED, 0);
 	return true;
+}
+
+/*
+ * The handler mutex shows that the transport's connect has returned. It also keeps the
+ * peer's answer waiting, and cma_report() then delivers our event first.
+ */
+static bool connect_kill_attempt(struct cma_id *id, const struct cma_owner *killer)
+{
+	struct cma_endpoint *ep = &id->ep;
+
+	lockdep_assert_held(&id->handler_mutex);
+	guard(cma_id)(id);
+	if (id->state != CMA_CONNECTING || id->connection_ended)
+		return false;
+
+	connect_note_kill(id, killer);
+	if (ep->transport->disconnect(ep, &(struct cma_cause){}) == -EINPROGRESS)
+		ep->transport->finish_disconnect(ep->lower, false);
+	cma_post_end(ep, RDMA_CM_EVENT_UNREACHABLE, -ECONNABORTED);
+	return true;
+}
+
+/**
+ * cma_connect_kill() - end somebody else's connection, or pending connect
+ * @id: under neither mutex, with a reference; may be in any state
+ * @killer: for the record
+ *
+ * Both sides of a connection get DISCONNECTED. A pending connect gets UNREACHABLE,
+ * unless it is still inside rdma_connect(), which on siw can take minutes.
+ *
+ * Return: true if the id had either, and this ended it.
+ */
+bool cma_connect_kill(struct cma_id *id, const struct cma_owner *killer)
+{
+	bool killed = false;
+
+	if (READ_ONCE(id->state) == CMA_CONNECTING && mutex_trylock(&id->handler_mutex)) {
+		killed = connect_kill_attempt(id, killer);
+		mutex_unlock(&id->handler_mutex);
+	}
+	return killed || connect_kill_connection(id, killer);
 }
 
 int rdma_notify(struct rdma_cm_id *cm_id, enum ib_event_type event)
@@ -303,6 +354,10 @@ EXPORT_SYMBOL(rdma_notify);
 static noinline void connect_event_failed(struct cma_id *id, const struct rdma_cm_event *event)
 {
 	u32 retries, tries = 0;
+
+	/* connect_kill_attempt() has recorded the cause of its own event. */
+	if (id->state == CMA_CONNECTING && id->connection_ended && event->status == -ECONNABORTED)
+		return;
 
 	if (!cma_option_read(id, HAWSER_OPT_RETRIES, &retries))
 		tries = retries + 1;

@@ -12,6 +12,11 @@
 
 #include "../ports/ports.h"
 
+/* snapshot.c */
+void cma_id_info_init(struct cma_id_info *info, struct cma_id *id);
+void cma_observe(const struct cma_observer *observer, struct cma_id *id,
+		 const struct rdma_cm_event *event);
+
 /* state.c */
 void cma_id_move(struct cma_id *id, enum cma_state state);
 bool cma_gets_advisory_events(const struct cma_id *id);
