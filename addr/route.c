@@ -36,6 +36,7 @@ static struct net_device *route_output4(struct addr_route *route, int oif,
 
 	route->src.in.sin_addr.s_addr = flow.saddr;
 	route->link.hoplimit = ip4_dst_hoplimit(&rt->dst);
+	route->mtu = dst_mtu(&rt->dst);
 	next->reach = rt->rt_uses_gateway ? ADDR_REACH_GATEWAY : ADDR_REACH_ON_LINK;
 	next->key.family = rt->rt_gw_family ?: AF_INET;
 	if (rt->rt_gw_family == AF_INET6)
@@ -96,6 +97,7 @@ static struct net_device *route_prefer6(struct addr_route *route, int oif,
 
 	route->link.hoplimit = found.f6i->fib6_metrics->metrics[RTAX_HOPLIMIT - 1] ?:
 			       READ_ONCE(inet6->cnf.hop_limit);
+	route->mtu = found.f6i->fib6_pmtu ?: READ_ONCE(inet6->cnf.mtu6);
 	next->reach = nh->fib_nh_gw_family ? ADDR_REACH_GATEWAY : ADDR_REACH_ON_LINK;
 	next->key.v6 = nh->fib_nh_gw_family ? nh->fib_nh_gw6 : *dst;
 	return nh->fib_nh_dev;
@@ -125,6 +127,7 @@ static struct net_device *route_output6(struct addr_route *route, int oif,
 
 	route->src.in6.sin6_addr = flow.saddr;
 	route->link.hoplimit = ip6_dst_hoplimit(dst);
+	route->mtu = dst_mtu(dst);
 	next->reach = rt->rt6i_flags & RTF_GATEWAY ? ADDR_REACH_GATEWAY :
 						     ADDR_REACH_ON_LINK;
 	next->key.family = AF_INET6;
@@ -279,7 +282,7 @@ int addr_route_find(struct addr_route *route, union saddr *gateway)
  * Whether a route from @local to @peer leaves by @netdev. This reads the tables, as an
  * output lookup would hide the interface of a local peer, and invent a missing route.
  */
-static bool route_returns_by4(struct net_device *netdev, __be32 local, __be32 peer)
+static bool route_returns_by4(struct net_device *netdev, __be32 local, __be32 peer, u32 *mtu)
 {
 	struct flowi4 flow = {
 		.flowi4_oif = netdev->ifindex,
@@ -292,8 +295,11 @@ static bool route_returns_by4(struct net_device *netdev, __be32 local, __be32 pe
 	if (ipv4_is_lbcast(local) || ipv4_is_lbcast(peer) || ipv4_is_multicast(local))
 		return false;
 
-	return !fib_lookup(dev_net(netdev), &flow, &found, 0) &&
-	       found.type != RTN_BROADCAST && FIB_RES_DEV(found) == netdev;
+	if (fib_lookup(dev_net(netdev), &flow, &found, 0) || found.type == RTN_BROADCAST)
+		return false;
+
+	*mtu = found.fi->fib_mtu;
+	return FIB_RES_DEV(found) == netdev;
 }
 
 /*
@@ -302,7 +308,7 @@ static bool route_returns_by4(struct net_device *netdev, __be32 local, __be32 pe
  * stands, and so does a route that rejects the peer.
  */
 static bool route_returns_by6(struct net_device *netdev, const struct in6_addr *local,
-			      const struct in6_addr *peer)
+			      const struct in6_addr *peer, u32 *mtu)
 {
 	struct net *net = dev_net(netdev);
 	struct fib6_result best, own;
@@ -310,11 +316,14 @@ static bool route_returns_by6(struct net_device *netdev, const struct in6_addr *
 	if (!IS_ENABLED(CONFIG_IPV6) || ipv6_addr_is_multicast(local) ||
 	    !route_table6(net, netdev->ifindex, rt6_need_strict(peer), local, peer, &best))
 		return false;
-	if (best.nh->fib_nh_dev == netdev)
-		return true;
 
-	return route_table6(net, netdev->ifindex, true, local, peer, &own) &&
-	       own.nh->fib_nh_dev == netdev && own.f6i->fib6_table == best.f6i->fib6_table;
+	own = best;
+	if (best.nh->fib_nh_dev != netdev &&
+	    !route_table6(net, netdev->ifindex, true, local, peer, &own))
+		return false;
+
+	*mtu = own.f6i->fib6_pmtu;
+	return own.nh->fib_nh_dev == netdev && own.f6i->fib6_table == best.f6i->fib6_table;
 }
 
 /*
@@ -332,6 +341,7 @@ static bool route_is_true_host(const union saddr *addr)
  * @netdev: the interface that it came in on; the caller keeps its namespace alive
  * @local: the address that it asks for
  * @peer: the address that it claims to come from
+ * @mtu: on success, the MTU that is set on the route back, or 0 if it has none
  *
  * Context: Does not sleep.
  * Return: 0, or
@@ -341,7 +351,7 @@ static bool route_is_true_host(const union saddr *addr)
  * * -EHOSTUNREACH - no route back to @peer leaves by @netdev
  */
 int addr_check_request(struct net_device *netdev, const union saddr *local,
-		       const union saddr *peer)
+		       const union saddr *peer, u32 *mtu)
 {
 	bool returns = false;
 
@@ -354,10 +364,10 @@ int addr_check_request(struct net_device *netdev, const union saddr *local,
 	rcu_read_lock();
 	if (local->family == AF_INET)
 		returns = route_returns_by4(netdev, local->in.sin_addr.s_addr,
-					    peer->in.sin_addr.s_addr);
+					    peer->in.sin_addr.s_addr, mtu);
 	else if (local->family == AF_INET6)
 		returns = route_returns_by6(netdev, &local->in6.sin6_addr,
-					    &peer->in6.sin6_addr);
+					    &peer->in6.sin6_addr, mtu);
 	rcu_read_unlock();
 
 	return returns ? 0 : -EHOSTUNREACH;

@@ -44,7 +44,7 @@ int cma_request_check(struct cma_request *request, struct net_device *netdev)
 	if (request->handshake_done)
 		return 0;
 
-	err = addr_check_request(netdev, &request->target, &request->peer);
+	err = addr_check_request(netdev, &request->target, &request->peer, &request->mtu);
 	if (err == -EINVAL)
 		return cma_refuse(request, CMA_CAUSE(BAD_REQUEST, err));
 	return err ? request_wrong_way(request, err) : 0;

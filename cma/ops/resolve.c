@@ -65,6 +65,7 @@ static void resolve_commit(struct cma_id *id, struct cma_source *source)
 	found->sgid_attr = link->sgid_attr;
 	*link = *found;
 	*cma_src(&id->ep) = source->route.src;
+	id->ep.route_mtu = min_t(u32, source->route.mtu, U16_MAX);
 	if (!id->dev)
 		cma_device_attach(id, &source->port);
 }

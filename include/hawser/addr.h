@@ -26,12 +26,14 @@ struct addr_query;
  * @dst: a specific IP destination of the same family
  * @link: has the namespace, and the interface of @src if the caller has already found it
  * @bound_dev_if: the index of an interface or a VRF that the route must use, or 0
+ * @mtu: the largest IP packet that the route carries; 0 if no route was looked up
  */
 struct addr_route {
 	union saddr src;
 	union saddr dst;
 	struct rdma_dev_addr link;
 	int bound_dev_if;
+	u32 mtu;
 };
 
 /**
@@ -77,7 +79,7 @@ bool addr_port_carries(struct ib_device *device, u32 port, const struct rdma_dev
 /* route.c: the routing tables */
 int addr_route_find(struct addr_route *route, union saddr *gateway);
 int addr_check_request(struct net_device *netdev, const union saddr *local,
-		       const union saddr *peer);
+		       const union saddr *peer, u32 *mtu);
 
 /* hop.c: neighbours that move */
 int addr_watch_start(struct addr_watch *watch, const union saddr *dst,

@@ -56,6 +56,7 @@ struct cma_port_defaults {
  * @lower: the lower layer's id; on an id, change it only with cma_set_lower()
  * @options: a listen point has those of the first id that listened
  * @wire_port: the UDP or TCP source port of the connection, once the transport has set it
+ * @route_mtu: the largest IP packet that the route to the peer carries; 0 without a route
  * @ephemeral: the source port was picked by cma/, not asked for
  * @path: storage for the primary path; see cma_set_path()
  * @priv: the transport's own state, zeroed at first; cma/ never looks inside
@@ -71,6 +72,7 @@ struct cma_endpoint {
 	void *lower;
 	struct cma_options options;
 	u16 wire_port;
+	u16 route_mtu;
 	bool ephemeral;
 	struct sa_path_rec path;
 	u8 priv[CMA_TRANSPORT_PRIVATE_SIZE] __aligned(8);
@@ -272,6 +274,7 @@ void ib_glue_exit(void);
  * @own: the address that needs a GID on the RDMA port; usually @target
  * @link: the interface, as for addr_port_gid(); the transport pins its namespace
  * @vrf: the index of the interface's VRF, or 0; set by cma_request_check()
+ * @mtu: the largest IP packet that can go back to the peer, or 0 if unknown; likewise
  * @is_local: it is proven to come from this host and namespace
  * @has_gids: it travelled between two GIDs, so an AF_IB listener can take it
  * @handshake_done: TCP has already reached the peer and heard back, so the
@@ -295,6 +298,7 @@ struct cma_request {
 	const union saddr *own;
 	struct rdma_dev_addr link;
 	int vrf;
+	u32 mtu;
 	bool is_local;
 	bool has_gids;
 	bool handshake_done;

@@ -7,7 +7,7 @@
 
 #define PORT_TEMPLATE \
 	"< interface {interface}>< device {device}></{device_port}>< transport {transport}>" \
-	"< gid {gid}>< gid-index {gid_index}>< roce-version {roce_version}>" \
+	"< gid {gid}>< gid-index {gid_index}>< roce-version {roce_version}>< mtu {mtu}>" \
 	RULES_TEMPLATE "< reason {reason}>< ({error})>\n" EXPLANATION_TEMPLATE
 
 /* Whom the rules are asked about, if not this process. */
