@@ -19,7 +19,16 @@
 void cma_name_interface(char name[IFNAMSIZ], struct net *net, int ifindex);
 void cma_owner_info_init(struct cma_owner_info *info, const struct cma_owner *owner);
 void cma_failure_init(struct cma_failure *failure, struct net *net, const struct cma_cause *cause);
-const struct cma_observer *cma_observer_of(struct net *net);
+
+extern const struct cma_observer *cma_observer;
+
+/* Who wants the events of a namespace, or NULL. */
+static inline const struct cma_observer *cma_observer_of(struct net *net)
+{
+	const struct cma_observer *observer = READ_ONCE(cma_observer);
+
+	return observer && observer->is_watching(net) ? observer : NULL;
+}
 
 void cma_log_connection(struct net *net, const struct cma_cause *cause);
 

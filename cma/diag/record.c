@@ -9,7 +9,7 @@
 
 static_assert(HAWSER_NR_REASONS <= U8_MAX);
 
-static const struct cma_observer *observer __read_mostly;
+const struct cma_observer *cma_observer __read_mostly;
 
 /**
  * cma_observer_set() - name who is told of events and failures
@@ -19,20 +19,7 @@ static const struct cma_observer *observer __read_mostly;
  */
 void cma_observer_set(const struct cma_observer *new_observer)
 {
-	WRITE_ONCE(observer, new_observer);
-}
-
-/**
- * cma_observer_of() - find who wants the events and failures of a namespace
- * @net: the namespace
- *
- * Return: the observer, or NULL if nobody is watching.
- */
-const struct cma_observer *cma_observer_of(struct net *net)
-{
-	const struct cma_observer *found = READ_ONCE(observer);
-
-	return found && found->is_watching(net) ? found : NULL;
+	WRITE_ONCE(cma_observer, new_observer);
 }
 
 /**
@@ -44,21 +31,24 @@ const struct cma_observer *cma_observer_of(struct net *net)
  */
 void cma_owner_info_init(struct cma_owner_info *info, const struct cma_owner *owner)
 {
+	struct task_struct *task = owner->task;
 	char comm[TASK_COMM_LEN];
 
 	memset(info, 0, sizeof(*info));
 	info->uid = owner->uid;
 
-	/* A module's memory, and the thread group of a living task, are freed by RCU. */
+	/* A module's memory, and a process that is found by its pid, are freed by RCU. */
 	guard(rcu)();
-	if (!owner->task) {
+	if (!task) {
 		strscpy_pad(info->name, READ_ONCE(owner->module) ?: "kernel", sizeof(info->name));
 		return;
 	}
 
-	if (pid_alive(owner->task))
-		info->pid = get_task_pid(READ_ONCE(owner->task->group_leader), PIDTYPE_PID);
-	get_task_comm(comm, owner->task);
+	/* A thread that has exited still leads to its process, which then gives the name too. */
+	info->pid = get_task_pid(task, PIDTYPE_TGID);
+	if (!pid_alive(task))
+		task = pid_task(info->pid, PIDTYPE_TGID) ?: task;
+	get_task_comm(comm, task);
 	strscpy_pad(info->name, comm, sizeof(info->name));
 }
 
@@ -161,7 +151,7 @@ static noinline void log_to_kernel(const struct cma_failure *record, bool incomi
  */
 void cma_log_connection(struct net *net, const struct cma_cause *cause)
 {
-	const struct cma_observer *watching = cma_observer_of(net);
+	const struct cma_observer *watching = READ_ONCE(cma_observer);
 	struct cma_failure record;
 
 	cma_failure_init(&record, net, cause);
@@ -175,7 +165,7 @@ void cma_log_connection(struct net *net, const struct cma_cause *cause)
 
 static void record_publish(struct net *net, const struct cma_failure *failure)
 {
-	const struct cma_observer *watching = cma_observer_of(net);
+	const struct cma_observer *watching = READ_ONCE(cma_observer);
 
 	cma_journal_add(net, failure);
 	if (watching)

@@ -20,7 +20,7 @@ struct cma_owner {
 
 /* A copy of a struct cma_owner that can outlive it. An empty @name means nobody. */
 struct cma_owner_info {
-	struct pid *pid;	/* with a reference; NULL for a module, or after an exit */
+	struct pid *pid;	/* of the process, with a reference; NULL if there is none */
 	kuid_t uid;
 	char name[MODULE_NAME_LEN];
 };
