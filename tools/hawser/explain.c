@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What each reason means and what to try, as templates; see template.c. */
+/*
+ * What each reason means and what to try, as templates; see template.c. A command that
+ * cures a fault of this host's set-up follows the word "run", and the tests run it.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +21,7 @@ static const struct {
 		"check the address family, port space and option values that the application passes.",
 	},
 	[HAWSER_REASON_BAD_COMMAND] = {
-		"Command< {value}> to /dev/infiniband/rdma_cm is unknown or malformed.",
+		"Command< {value}> to /dev/infiniband/rdma_cm is unknown or malformed, or names an id of another channel.",
 		"nothing, if librdmacm was only probing for a newer kernel; else run the program under strace.",
 	},
 	[HAWSER_REASON_UNSUPPORTED] = {
@@ -34,7 +37,7 @@ static const struct {
 		"look at \"rdma link\" and at the driver's messages in the kernel log.",
 	},
 	[HAWSER_REASON_ADDRESS_NOT_LOCAL] = {
-		"No interface in this network namespace has the address {local:host}.",
+		"<{local:host} is on {other_interface}, but the id is tied to {interface}|No interface in this network namespace has the address {local:host}>.",
 		"bind to one of \"hawser addresses\", or wait until the address has been configured.",
 	},
 	[HAWSER_REASON_NO_SCOPE] = {
@@ -63,14 +66,14 @@ static const struct {
 	},
 	[HAWSER_REASON_NO_ROUTE] = {
 		"The routing table has no usable route to {peer:host}.",
-		"see \"ip route get {peer:host}\" and \"ip rule\"; add a route, or bring its interface up.",
+		"see \"ip route get {peer:host}\", \"ip rule\" and \"rdma link\"; add a route, or bring its interface up.",
 	},
 	[HAWSER_REASON_WRONG_INTERFACE] = {
 		"The id is tied to <{interface}|one interface>, but the route to {peer:host} leaves by <{other_interface}|another>.",
-		"bind to an address of the route's interface, or add a rule that routes by source address.",
+		"bind to no address, or to one of <{other_interface}|the route's interface>; or add a route to {peer:host} by <{interface}|the id's interface>.",
 	},
 	[HAWSER_REASON_NEIGHBOUR_SILENT] = {
-		"The next hop< {other:host}>< on {interface}> did not answer ARP or neighbour discovery< in {elapsed_ms}>.",
+		"The next hop< {other:host}>< on {interface}> did not answer ARP or neighbour discovery< in {elapsed_ms}>.< The routing table prefers {other_interface} to the source's interface.>",
 		"check that it is up and on this link and VLAN; see \"ip neighbour\".",
 	},
 	[HAWSER_REASON_GATEWAY_UNRESOLVED] = {
@@ -79,15 +82,15 @@ static const struct {
 	},
 	[HAWSER_REASON_NO_RDMA_DEVICE] = {
 		"<The route to {peer:host} leaves by {interface}, which has no RDMA device|{local:host} is on {interface}, which has no RDMA device|No RDMA device fits the address>.",
-		"use an interface of \"hawser addresses\"<, or add a software device: \"rdma link add rxe0 type rxe netdev {interface}\">.",
+		"use an address of \"hawser addresses\"; if there is none, load the adapter's RDMA driver, or give an Ethernet interface a software device.",
 	},
 	[HAWSER_REASON_DEVICE_IN_OTHER_NETNS] = {
 		"The RDMA device of <{interface}|the interface> belongs to another network namespace.",
-		"move it here with \"rdma dev set DEVICE netns NAME\", or use \"rdma system set netns shared\".",
+		"move an adapter here, from its own namespace, with \"rdma dev set DEVICE netns NAME\". rxe and siw cannot be moved: share all devices with \"rdma system set netns shared\", which works only while the host has no other namespace.",
 	},
 	[HAWSER_REASON_NO_GID] = {
-		"<{device}|The RDMA device> has no <RoCE v{value} >GID for {local:host}< on {interface}>.",
-		"check that the address is on that interface, that the interface is up, that the GID table has room, and default_roce_mode in configfs.",
+		"<{device}|The RDMA device> has no <RoCE v{value} >GID for {local:host}< on {interface}>.< That address is on {other_interface}.>",
+		"<use a source address of {interface}, and not one of {other_interface}, in the program and in the route's \"src\"|check that the GID table has room, that the port is the active one of its bond, and default_roce_mode in configfs>.",
 	},
 	[HAWSER_REASON_NO_PATH] = {
 		"No path to {peer:host} could be had< on {device}>.",
@@ -107,15 +110,15 @@ static const struct {
 	},
 	[HAWSER_REASON_PEER_REJECTED] = {
 		"{peer} rejected the connection<: {detail}>.",
-		"run \"hawser why\" there, as only that side knows the cause.",
+		"run \"hawser why\" there, or read the service's log, as only that side knows the cause.",
 	},
 	[HAWSER_REASON_PEER_GAVE_UP] = {
 		"{peer} withdrew before the connection was established<: {detail}>.",
 		"see whether it exited or timed out, and whether this side is slow to accept.",
 	},
 	[HAWSER_REASON_PEER_SILENT] = {
-		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>.",
-		"check that it has an RDMA device with the same RoCE version, and that no firewall drops UDP port 4791 (RoCE v2) or the TCP port (iWARP).",
+		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>.< The routing table prefers {other_interface} to the source's interface, {interface}.>",
+		"<bind to an address of {other_interface}, or see that the answers arrive on {interface} (the peer's routes, and arp_ignore here). Else >run \"hawser why\" and \"hawser route {local:host}\" on the peer; check that it has a device of the same kind and RoCE version, and that no firewall drops UDP port 4791 (RoCE v2) or the TCP port (iWARP).",
 	},
 	[HAWSER_REASON_BAD_REPLY] = {
 		"The reply of {peer} cannot be used.",
@@ -186,7 +189,7 @@ static const struct {
 		"on InfiniBand, compare the group's Q_Key, MTU and rate in \"saquery -g\" with the port's; for ENOBUFS, raise /sys/module/rdma_cm/parameters/max_user_igmp_addresses.",
 	},
 	[HAWSER_REASON_KILLED] = {
-		"The connection was ended from outside<, by {holder}>.",
+		"The connection, or the attempt at one, was ended from outside<, by {holder}>.",
 		"ask whoever ran \"hawser kill\".",
 	},
 	[HAWSER_REASON_DEVICE_REMOVED] = {
@@ -206,8 +209,8 @@ static const struct {
 		"check the QP number that the application passes; see \"rdma resource show qp\".",
 	},
 	[HAWSER_REASON_PORT_NOT_SENDING] = {
-		"<{device}|The device> did not send a management packet for {peer}.",
-		"if others on that port fail too, reset the device; delete an rxe link and add it again.",
+		"<{device}|The device> did not send a management packet< for {peer}>.",
+		"look for an error of its driver in the kernel log; if others on that port fail too, reset the device.",
 	},
 	[HAWSER_REASON_WRONG_PARTITION] = {
 		"A request from {peer} names one partition, but its packet travelled in another.",
@@ -237,6 +240,224 @@ static const struct {
 		"A request from {peer:host} was refused, because its header names {other:host} as the sender.",
 		"find out why that host names another address. If it makes its RoCE v1 GIDs from MAC addresses, run: echo N | sudo tee /sys/module/rdma_cm/parameters/check_source",
 	},
+	[HAWSER_REASON_PORT_DOWN] = {
+		"<Port {device_port} of {device}|The RDMA port> is down<, as is its link {interface}>.< Ids that use it: {value}.>",
+		"see \"rdma link\"< and \"ip link show dev {interface:sh}\">; check the cable and the switch's port.",
+	},
+	[HAWSER_REASON_ADDRESS_REMOVED] = {
+		"{local:host} was taken from <{device}|its RDMA device>< on {interface}> while it was in use.< Ids that used it: {value}.>",
+		"put the address back, on any interface with an RDMA device. Listeners follow it by themselves; connections on RoCE must be made again.",
+	},
+	[HAWSER_REASON_LISTENER_MOVED] = {
+		"{local:host} is now on <{interface}|another interface>, and its listeners have followed it< to {device}>.",
+		"nothing, if the address was meant to move.",
+	},
+	[HAWSER_REASON_MTU_MISMATCH] = {
+		"{peer:host} asked for a path MTU of {value}, but <{interface}|the interface> or the route back carries only {limit}. The request was not refused, but longer messages may hang.",
+		"give both hosts the same MTU, or run this on {peer:host} and reconnect: \"hawser rule add out to {local:host} set mtu {limit}\".",
+	},
+	[HAWSER_REASON_QP_ERROR] = {
+		"The connection< with {peer}> ended with <QP {value}|its QP> already in the error state.",
+		"look for a failed work request in the owner's log. If retries ran out, look for packet loss, and compare the MTUs along the way with the one in \"hawser list\".",
+	},
+	[HAWSER_REASON_PEER_UNREACHABLE] = {
+		"{peer:host} stopped answering keepalive probes, so the connection was ended.",
+		"see whether the host and the way to it are up: \"hawser ping {peer:host}\". If it was only slow, raise net.rdma_cm.keepalive_probes.",
+	},
+	[HAWSER_REASON_PEER_RESTARTED] = {
+		"{peer:host} answers, but no longer knows the connection: it has restarted, or its disconnect was lost.",
+		"reconnect; look at its uptime and its log, and for a second host with that address.",
+	},
+	[HAWSER_REASON_CREDENTIALS_CHANGED] = {
+		"The event channel was opened by another process, or before this one changed its credentials, and takes no commands from it.",
+		"have the program create its event channel after fork() or setuid(), or run it in the foreground as its final user.",
+	},
+	[HAWSER_REASON_ADDRESS_TENTATIVE] = {
+		"<{other:host}|The address> on {interface} is tentative: IPv6 is still looking for a duplicate.",
+		"wait until \"ip -6 address show dev {interface:sh} tentative\" prints nothing, or add the address with \"nodad\".",
+	},
+	[HAWSER_REASON_ADDRESS_MAPPED] = {
+		"An IPv4 address was written in IPv6's mapped form, which RDMA cannot use.",
+		"leave out the \"::ffff:\".",
+	},
+	[HAWSER_REASON_NO_SOURCE] = {
+		"There is no source address from which {peer:host} can be reached< by {interface}>.",
+		"give <{interface}|the route's interface> an address of that family that is not link-local, and do not bind to a loopback address.",
+	},
+	[HAWSER_REASON_INTERFACE_ENSLAVED] = {
+		"{interface} is a port of {other_interface}, which takes all the packets that arrive on it.",
+		"move its addresses and routes to {other_interface}.",
+	},
+	[HAWSER_REASON_DEVICE_UNFIT] = {
+		"<{device}|The device> cannot carry the traffic of <{interface}|the interface>.",
+		"use an address of \"hawser addresses\".",
+	},
+	[HAWSER_REASON_GID_INDEX_TOO_HIGH] = {
+		"The GID of {local:host} has the index {value}< on {device}>, but a QP can use none above {limit}.",
+		"use an address of \"hawser addresses\"; or delete one of those, and then delete this one and add it again.",
+	},
+	[HAWSER_REASON_PEER_ON_THIS_HOST] = {
+		"{peer:host} is this host's own, on {other_interface}, so the request does not leave <{device}|the source's device>, which lacks that address.",
+		"bind to no address, or to one of {other_interface}.",
+	},
+	[HAWSER_REASON_NEIGHBOUR_TABLE_FULL] = {
+		"The neighbour table has reached gc_thresh3, which is {limit}, so the next hop cannot be asked for its link address.",
+		"in the initial network namespace, run \"sysctl -w net.{detail}.neigh.default.gc_thresh3={value}\".",
+	},
+	[HAWSER_REASON_CANNOT_SOLICIT] = {
+		"{interface} cannot ask for the link address of the next hop.",
+		"see \"ip address show dev {interface:sh}\".",
+	},
+	[HAWSER_REASON_FIREWALL_DROPS] = {
+		"A firewall rule of this host stops what is sent to {peer:host}<, {detail} port {value}>.",
+		"allow that in the output chain; see \"nft list ruleset\" or \"iptables-save\".",
+	},
+	[HAWSER_REASON_HOST_UNREACHABLE] = {
+		"This host has a route to {peer:host}, but TCP was told that it is unreachable.",
+		"check that the peer and the next hop are up; else a router has no route to it, or a firewall rejects <port {peer_port}|the port>.",
+	},
+};
+
+/*
+ * What is said instead when a record's detail or error is @when; a NULL text stays as
+ * above. Without a reason, the message is a note on a route that is approved.
+ */
+static const struct variant {
+	enum hawser_reason reason;
+	const char *when;
+	const char *message;
+	const char *advice;
+} variants[] = {
+	{
+		HAWSER_REASON_BAD_COMMAND, "ENOENT",
+		"Command< {value}> to /dev/infiniband/rdma_cm names an id, a multicast group or a file that does not exist.",
+		"look for a use of an id after it was destroyed, or after its request was withdrawn.",
+	},
+	{
+		HAWSER_REASON_ADDRESS_NOT_LOCAL, "ipv4",
+		NULL,
+		"bind to one of \"hawser addresses\". To let a server start before its address is there, run \"sysctl -w net.ipv4.ip_nonlocal_bind=1\".",
+	},
+	{
+		HAWSER_REASON_ADDRESS_NOT_LOCAL, "ipv6",
+		NULL,
+		"bind to one of \"hawser addresses\". To let a server start before its address is there, run \"sysctl -w net.ipv6.ip_nonlocal_bind=1\".",
+	},
+	{
+		HAWSER_REASON_ADDRESS_TENTATIVE, "duplicate",
+		"<{other:host}|The address> on {interface} cannot be used, because IPv6 found that another host has it.",
+		"give one of the two hosts another address; then delete this one, and add it again.",
+	},
+	{
+		HAWSER_REASON_WRONG_INTERFACE, "rp_filter",
+		"The routing table prefers {other_interface} for {peer:host}, so rp_filter drops its answers on {interface}.",
+		"run \"sysctl -w net/ipv4/conf/{interface:sh}/rp_filter=2\", or add a rule that routes by source address.",
+	},
+	{
+		HAWSER_REASON_NEIGHBOUR_SILENT, "ENODEV",
+		"The route's interface was deleted during the wait for the next hop.",
+		"connect again.",
+	},
+	{
+		HAWSER_REASON_NO_RDMA_DEVICE, "ethernet",
+		NULL,
+		"use an address of \"hawser addresses\", or add a software device of the peer's kind. For RoCE, run \"rdma link add rxe_{other_interface:sh} type rxe netdev {other_interface:sh}\"; for iWARP, run \"rdma link add siw_{interface:sh} type siw netdev {interface:sh}\".",
+	},
+	{
+		HAWSER_REASON_NO_RDMA_DEVICE, "siw-only",
+		NULL,
+		"use an address of \"hawser addresses\". rxe cannot work on this interface, but siw can if the peer has iWARP: as the host's root and in this network namespace, run \"rdma link add siw_{interface:sh} type siw netdev {interface:sh}\".",
+	},
+	{
+		HAWSER_REASON_NO_RDMA_DEVICE, "no-software",
+		NULL,
+		"use an address of \"hawser addresses\". Neither rxe nor siw can work on this interface; both do on an Ethernet tunnel such as VXLAN or GRETAP, outside a VRF.",
+	},
+	{
+		HAWSER_REASON_NOBODY_LISTENS, "ECONNREFUSED",
+		"TCP's connection to {peer} was refused: nobody listens for iWARP there, or a firewall rejects it.",
+		"run \"hawser list state listening\" on the server; check the port, and that the service has RDMA enabled. On siw, a wildcard listens only on interfaces that have a device of their own.",
+	},
+	{
+		HAWSER_REASON_PEER_SILENT, "static-neighbour",
+		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>. The link address of the next hop is a static entry, which nothing checks.",
+		"compare \"ip neighbour show {other:host}\" with the true one. To have it looked up, run \"ip neighbour delete {other:host} dev {interface:sh}\". If it was right, check the peer's device, and firewalls.",
+	},
+	{
+		HAWSER_REASON_PEER_SILENT, "input-filter",
+		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>, or netfilter on this host dropped the answers.< The routing table prefers {other_interface} to the source's interface, {interface}.>",
+		"see in \"nft list ruleset\" that UDP port 4791 is let in, here and on the peer: answers do not count as established. Else run \"hawser why\" and \"hawser route {local:host}\" on the peer.",
+	},
+	{
+		HAWSER_REASON_PORT_NOT_SENDING, "rxe",
+		"{device} can no longer send management packets: rxe fails QP 1 for good when its interface is set down.",
+		"stop the programs that use {device}, and run \"rdma link delete {device:sh} && rdma link add {device:sh} type rxe netdev {other_interface:sh}\".",
+	},
+	{
+		HAWSER_REASON_PORT_DOWN, "off",
+		"The port is down: {other_interface} is switched off.",
+		"run \"ip link set dev {other_interface:sh} up\". Then ask \"hawser route\" again: routes, IPv6 addresses and an rxe device may have to be added anew.",
+	},
+	{
+		HAWSER_REASON_PORT_DOWN, "no-carrier",
+		"The port is down: {other_interface} has no carrier.",
+		"check the cable, and that the other end is up; see \"ip link show dev {other_interface:sh}\".",
+	},
+	{
+		HAWSER_REASON_PORT_DOWN, "inactive",
+		"The port is down: <port {device_port} of {device}|it> is not active.",
+		"see \"rdma link\". If the state is INIT, start a subnet manager; if it is DOWN, check the cable.",
+	},
+	{
+		HAWSER_REASON_DEVICE_UNFIT, "below",
+		"{device} is below {other_interface}, but rxe receives only on its own interface and that one's VLANs.",
+		"stop the programs that use {device}, and run \"rdma link delete {device:sh} && rdma link add {device:sh} type rxe netdev {other_interface:sh}\". If the lower interface needs a device too, add that afterwards.",
+	},
+	{
+		HAWSER_REASON_DEVICE_UNFIT, "shadows",
+		"{device} is below {other_interface}, where it cannot receive, but is chosen before that interface's own rxe device.",
+		"stop the programs that use {device}, and run \"rdma link delete {device:sh}\". If the lower interface needs a device too, add that afterwards.",
+	},
+	{
+		HAWSER_REASON_DEVICE_UNFIT, "namespace",
+		"{device} is an rxe device, which on this kernel sends and receives only in the initial network namespace.",
+		"connect from that namespace. Or, if the peer has iWARP, stop the programs that use {device}, and as the host's root in this namespace run \"rdma link delete {device:sh} && rdma link add siw_{interface:sh} type siw netdev {interface:sh}\".",
+	},
+	{
+		HAWSER_REASON_DEVICE_UNFIT, "vrf",
+		"{interface} is in a VRF, but the sockets of the software device {device} are not.",
+		"use an interface outside the VRF, or an RDMA adapter.",
+	},
+	{
+		HAWSER_REASON_PEER_ON_THIS_HOST, "accept_local",
+		"{peer:host} is this host's own, on {other_interface}, and IPv4 drops a packet that comes over the wire from the host itself.",
+		"bind to no address. Or, if {interface} and {other_interface} are on one segment, run \"sysctl -w net/ipv4/conf/{interface:sh}/accept_local=1 net/ipv4/conf/{other_interface:sh}/accept_local=1\".",
+	},
+	{
+		HAWSER_REASON_CANNOT_SOLICIT, "arp-off",
+		"ARP and neighbour discovery are switched off on {interface}, and the next hop has no static entry.",
+		"run \"ip link set dev {interface:sh} arp on\", or add the entry with \"ip neighbour\".",
+	},
+	{
+		HAWSER_REASON_CANNOT_SOLICIT, "no-link-local",
+		"{interface} has no usable link-local address, from which to solicit the next hop.",
+		"to have one made, run \"sysctl -w net/ipv6/conf/{interface:sh}/addr_gen_mode=1 net/ipv6/conf/{interface:sh}/addr_gen_mode=0\".",
+	},
+	{
+		HAWSER_REASON_FIREWALL_DROPS, "routing-rule",
+		"A routing rule of this host turns away the protocol or the port by which {device} reaches {peer:host}.",
+		"look for \"ipproto\" and \"dport\" in \"ip rule\" and \"ip -6 rule\".",
+	},
+	{
+		HAWSER_REASON_NONE, "static-neighbour",
+		"The link address of the next hop is a static entry, which nothing checks.",
+		NULL,
+	},
+	{
+		HAWSER_REASON_NONE, "input-filter",
+		"Netfilter is active here. It must let UDP port 4791 in, which cannot be checked without a packet.",
+		NULL,
+	},
 };
 
 static void explain_part(json_object *failure, const char *key, const char *template)
@@ -252,15 +473,39 @@ static void explain_part(json_object *failure, const char *key, const char *temp
 	free(text);
 }
 
-/* Adds "message" and "advice" to a record that has a reason which this program knows. */
+static bool text_is(const json_object *record, const char *key, const char *text)
+{
+	return !strcmp(record_text(record, key) ?: "", text);
+}
+
+static const struct variant *variant_of(const json_object *record, enum hawser_reason reason)
+{
+	static const struct variant none;
+
+	for (const struct variant *each = variants; each < variants + ARRAY_SIZE(variants); each++)
+		if (each->reason == reason &&
+		    (text_is(record, "detail", each->when) || text_is(record, "error", each->when)))
+			return each;
+	return &none;
+}
+
+/*
+ * Adds "message" and "advice" to a record that has a reason which this program knows,
+ * and "note" to a route that is approved with a doubt.
+ */
 void explain(json_object *failure)
 {
-	const char *name = record_text(failure, "reason");
+	const struct variant *variant = variant_of(failure, HAWSER_REASON_NONE);
 
-	for (int reason = 0; name && reason < HAWSER_NR_REASONS; reason++) {
-		if (strcmp(name, reason_names[reason]) || !explanations[reason].message)
+	if (!record_get(failure, "reason") && variant->message)
+		explain_part(failure, "note", variant->message);
+
+	for (int reason = 0; reason < HAWSER_NR_REASONS; reason++) {
+		if (!text_is(failure, "reason", reason_names[reason]) ||
+		    !explanations[reason].message)
 			continue;
-		explain_part(failure, "message", explanations[reason].message);
-		explain_part(failure, "advice", explanations[reason].advice);
+		variant = variant_of(failure, reason);
+		explain_part(failure, "message", variant->message ?: explanations[reason].message);
+		explain_part(failure, "advice", variant->advice ?: explanations[reason].advice);
 	}
 }

@@ -4,10 +4,12 @@
  *
  *   {key}	is that value: an address with its port, a time with a unit
  *   {key:host}	is an address without its port
+ *   {key:sh}	is a name, quoted if a shell would give it a meaning
  *   {key.inner}	is a value of a nested record
  *   <text>	is left out unless the record has every key in it
  *   <text|text>	is the first alternative for which it has
  */
+#include <ctype.h>
 #include <string.h>
 
 #include "hawser.h"
@@ -56,6 +58,15 @@ static json_object *field_find(const char *field, const json_object *record, cha
 	return field[len] == '.' ? field_find(field + len + 1, value, key) : value;
 }
 
+static void print_shell_word(FILE *out, const char *text)
+{
+	for (; *text; text++) {
+		if (!isalnum((unsigned char)*text) && !strchr("._-", *text))
+			fputc('\\', out);
+		fputc(*text, out);
+	}
+}
+
 static void field_print(FILE *out, const char *field, const json_object *record)
 {
 	char key[KEY_SIZE], port_key[KEY_SIZE + sizeof("_port")];
@@ -73,6 +84,10 @@ static void field_print(FILE *out, const char *field, const json_object *record)
 	}
 
 	text = json_object_get_string(value) ?: "?";
+	if (!strncmp(field + strcspn(field, ":}"), ":sh}", strlen(":sh}"))) {
+		print_shell_word(out, text);
+		return;
+	}
 	sprintf(port_key, "%s_port", key);
 	if (field[strcspn(field, ":}")] != ':' && strcmp(key, "device"))
 		port = record_text(record, port_key);

@@ -76,7 +76,31 @@
 	R(RULES_AWAITED, "rules-awaited")					\
 	/* Refusing a request */						\
 	R(NO_LISTENER, "no-listener")						\
-	R(FALSE_SOURCE, "false-source")		/* OTHER_ADDR: the one named */
+	R(FALSE_SOURCE, "false-source")		/* OTHER_ADDR: the one named */	\
+	/* Links and addresses that change */					\
+	R(PORT_DOWN, "port-down")	/* DETAIL, OTHER_IFNAME: at fault, VALUE: ids */ \
+	R(ADDRESS_REMOVED, "address-removed")	/* VALUE: ids */		\
+	R(LISTENER_MOVED, "listener-moved")	/* VALUE: ids */		\
+	R(MTU_MISMATCH, "mtu-mismatch")		/* VALUE: the peer's, LIMIT: ours */ \
+	R(QP_ERROR, "qp-error")			/* VALUE: its number */		\
+	/* Keepalive */								\
+	R(PEER_UNREACHABLE, "peer-unreachable")					\
+	R(PEER_RESTARTED, "peer-restarted")					\
+	/* Any call */								\
+	R(CREDENTIALS_CHANGED, "credentials-changed")				\
+	/* How this host is set up */						\
+	R(ADDRESS_TENTATIVE, "address-tentative") /* DETAIL */			\
+	R(ADDRESS_MAPPED, "address-mapped")					\
+	R(NO_SOURCE, "no-source")						\
+	R(INTERFACE_ENSLAVED, "interface-enslaved") /* OTHER_IFNAME: its master */ \
+	R(DEVICE_UNFIT, "device-unfit")		/* DETAIL, OTHER_IFNAME: where to add one */ \
+	R(GID_INDEX_TOO_HIGH, "gid-index-too-high") /* VALUE, LIMIT */		\
+	R(PEER_ON_THIS_HOST, "peer-on-this-host") /* DETAIL, OTHER_IFNAME: its */ \
+	R(NEIGHBOUR_TABLE_FULL, "neighbour-table-full") /* DETAIL, LIMIT, VALUE: enough */ \
+	R(CANNOT_SOLICIT, "cannot-solicit")	/* DETAIL */			\
+	R(FIREWALL_DROPS, "firewall-drops")	/* DETAIL, VALUE: the port */	\
+	/* Connecting */							\
+	R(HOST_UNREACHABLE, "host-unreachable")
 
 #define HAWSER_REASON_ENUMERATOR(id, name) HAWSER_REASON_##id,
 
