@@ -9,11 +9,14 @@ include $(wildcard $(src)/*/objects.mk)
 
 obj-m += hawser_addr.o iw_cm.o rdma_cm.o rdma_ucm.o
 
-# IB_CM=stock keeps the distribution's ib_cm: see Documentation/install.rst.
-ifneq ($(filter-out ours stock,$(IB_CM)),)
-$(error hawser: IB_CM=$(IB_CM): use ours or stock)
+# Documentation/install.rst says when the distribution's ib_cm stays. Cleaning, and a
+# build's later passes, read this file too but have no use for the answer.
+ifdef need-modorder
+whose_ib_cm := $(shell $(CONFIG_SHELL) $(src)/scripts/choose-ib-cm \
+	$(objtree)/Module.symvers '$(IB_CM)')
+$(if $(whose_ib_cm),,$(error hawser: cannot tell whose ib_cm is wanted))
 endif
-ifneq ($(IB_CM),stock)
+ifneq ($(whose_ib_cm),stock)
 obj-m += ib_cm.o
 endif
 

@@ -61,6 +61,7 @@ deb:
 	$(RM) -r build/source build/hawser[-_]*
 	mkdir -p build/source
 	sed 's,^/,./,; s,/$$,,' .gitignore | tar -c --exclude-vcs --exclude-from=- . | tar -xC build/source
+	scripts/version commit >build/source/COMMIT
 	cd build/source && DEB_BUILD_OPTIONS="noautodbgsym $$DEB_BUILD_OPTIONS" \
 		dpkg-buildpackage --build=binary --no-sign
 

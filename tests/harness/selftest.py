@@ -139,3 +139,38 @@ class Layers(unittest.TestCase):
         self.assertEqual(layers.stray_probes(Path("include/compat/a.h"), text), [])
         self.assertEqual(layers.stray_probes(Path("addr/a.c"), text),
                          ["addr/a.c:2: tests HAVE_NEW_CALL outside include/compat/"])
+
+
+class ChoiceOfIbCm(unittest.TestCase):
+    EXPORTS = ("ibcm_reject_msg ib_create_cm_id ib_destroy_cm_id ib_cm_listen ib_cm_insert_listen "
+               "ib_send_cm_req ib_send_cm_rep ib_send_cm_rtu ib_send_cm_dreq ib_send_cm_drep "
+               "ib_send_cm_rej ib_send_cm_mra ib_send_cm_sidr_req ib_send_cm_sidr_rep "
+               "ib_cm_notify ib_cm_init_qp_attr")
+
+    def choose(self, exports: str = EXPORTS, file: str = "", setting: str = "") -> str:
+        with tempfile.TemporaryDirectory() as directory:
+            symvers, conf = Path(directory) / "Module.symvers", Path(directory) / "build.conf"
+            symvers.write_text("0x1\trdma_listen\tcore/rdma_cm\tEXPORT_SYMBOL\t\n" + "".join(
+                f"0x1\t{name}\tcore/ib_cm\tEXPORT_SYMBOL\t\n" for name in exports.split()))
+            conf.write_bytes(file.encode())
+            status, output = attempt("env", f"HAWSER_BUILD_CONF={conf}",
+                                     TOP / "scripts/choose-ib-cm", symvers, setting)
+        return output if status else output.split()[-1]
+
+    def test_the_same_exports_get_ours(self) -> None:
+        self.assertEqual(self.choose(), "ours")
+        self.assertEqual(self.choose(self.EXPORTS.replace("send_cm_mra", "prepare_cm_mra")), "ours")
+
+    def test_other_exports_keep_stock(self) -> None:
+        self.assertEqual(self.choose(f"{self.EXPORTS} ib_send_cm_lap"), "stock")
+        self.assertEqual(self.choose(self.EXPORTS.replace("ib_cm_listen", "")), "stock")
+
+    def test_the_setting_works_as_people_save_it(self) -> None:
+        for text in "IB_CM=stock", '\ufeff# why\r\nexport ib_cm = "Stock" # so\r\n\r\n':
+            self.assertEqual(self.choose(file=text), "stock")
+        self.assertEqual(self.choose(setting="stock"), "stock")
+        self.assertEqual(self.choose(file="IB_CM=stock\n", setting="ours"), "ours")
+
+    def test_a_wrong_setting_is_named(self) -> None:
+        self.assertRegex(self.choose(file="IB_CM=mine\n"), r"IB_CM=mine in .*: use ours or stock")
+        self.assertRegex(self.choose(file="IBCM=stock\n"), r"IBCM=stock in .*only setting is IB_CM")

@@ -178,7 +178,7 @@ install_from_source() {
 	check "the initramfs has ours" initramfs_holds "$RELEASE" updates/hawser
 	must stop_users
 	check "changing over without a reboot" \
-		eval 'modprobe -r rdma_ucm rdma_cm iw_cm && modprobe rdma_ucm'
+		eval 'modprobe -r rdma_ucm rdma_cm iw_cm ib_cm && modprobe rdma_ucm'
 	check "rdma_cm is then ours" loaded_from updates/hawser rdma_cm
 	check "and has the rules" grep -q 'in port 7175 deny' <(hawser rule list)
 }
