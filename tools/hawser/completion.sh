@@ -37,7 +37,7 @@ _hawser_choices() {
 	local filters='id state reason local peer port device interface owner uid rule'
 	case $1:$2 in
 	*:-n | *:-netns | *:--netns) _hawser_entries /run/netns ;;
-	:*) echo list why route addresses watch stats kill rule help ;;
+	:*) echo list why route addresses watch capture stats kill rule help ;;
 	rule:*) _hawser_rule_choices "$2" ;;
 	*:state | *:reason) hawser stats all 2>/dev/null | sed -n "s/^$2 \([^ ]*\).*/\1/p" ;;
 	*:device) _hawser_entries /sys/class/infiniband ;;
@@ -46,6 +46,9 @@ _hawser_choices() {
 	route:*) echo from interface port owner uid ;;
 	addresses:addresses) echo all ;;
 	stats:stats) echo all prometheus ;;
+	capture:capture) compopt -o default 2>/dev/null ;;
+	capture:*) echo count local peer device ;;
+	watch:watch) echo "messages $filters" ;;
 	watch:*) echo "$filters" ;;
 	kill:kill) echo "all $filters pid since" ;;
 	list:* | why:* | kill:*) echo "$filters pid since" ;;

@@ -41,6 +41,7 @@ static inline void *allocated(void *memory)
 
 /* The commands. Each takes the words after its name, ended by NULL. */
 int cmd_addresses(char **words);
+int cmd_capture(char **words);
 int cmd_kill(char **words);
 int cmd_list(char **words);
 int cmd_ping(char **words);
@@ -98,6 +99,17 @@ int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_re
 /* kernel.c */
 typedef void record_reader(json_object *record, void *context);
 
+/* A generic netlink family with one multicast group. kernel_find() fills in the numbers. */
+struct kernel_family {
+	const char *name, *group_name, *module;
+	uint16_t id;
+	uint32_t group;
+};
+
+bool kernel_find(struct kernel_family *family);
+struct nlmsghdr *kernel_request_of(const struct kernel_family *family, uint8_t command);
+void kernel_subscribe(const struct kernel_family *family);
+void kernel_follow(const struct kernel_family *family, netlink_reader *reader, void *context);
 struct nlmsghdr *kernel_request(enum hawser_command command);
 void kernel_check(int status);
 int kernel_try(struct nlmsghdr *request, netlink_reader *reader, void *context);
@@ -110,6 +122,7 @@ extern const char *const reason_names[HAWSER_NR_REASONS];
 
 json_object *record_parse(const struct nlmsghdr *message);
 void record_set(json_object *record, const char *key, json_object *value);
+void record_stamp(json_object *record, uint64_t ns);
 json_object *record_get(const json_object *record, const char *key);
 const char *record_text(const json_object *record, const char *key);
 uint64_t record_number(const json_object *record, const char *key);
@@ -124,6 +137,7 @@ enum filter_subject {
 	FILTER_IDS = 1,
 	FILTER_FAILURES = 2,
 	FILTER_EVENTS = 4,
+	FILTER_MESSAGES = 8,
 };
 
 struct filter;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Hawser's generic netlink family. */
+/* Hawser's generic netlink families. */
 #include <errno.h>
 #include <linux/genetlink.h>
 #include <string.h>
@@ -10,11 +10,18 @@
 #define MONITOR_BUFFER_SIZE (4 << 20)
 
 static struct mnl_socket *genl;
-static uint16_t family;
-static uint32_t monitor_group;
+static struct kernel_family hawser = {
+	.name = HAWSER_GENL_NAME, .group_name = HAWSER_GENL_MONITOR, .module = "rdma_cm",
+};
 
 struct delivery {
 	record_reader *reader;
+	void *context;
+};
+
+struct following {
+	const struct kernel_family *family;
+	netlink_reader *reader;
 	void *context;
 };
 
@@ -30,7 +37,7 @@ static struct nlmsghdr *request_start(uint16_t type, uint8_t command)
 	return request;
 }
 
-static void read_group(const struct nlattr *group)
+static void read_group(const struct nlattr *group, struct kernel_family *family)
 {
 	const struct nlattr *attr;
 	bool wanted = false;
@@ -38,24 +45,25 @@ static void read_group(const struct nlattr *group)
 
 	mnl_attr_for_each_nested(attr, group) {
 		if (mnl_attr_get_type(attr) == CTRL_ATTR_MCAST_GRP_NAME)
-			wanted = !strcmp(mnl_attr_get_str(attr), HAWSER_GENL_MONITOR);
+			wanted = !strcmp(mnl_attr_get_str(attr), family->group_name);
 		else if (mnl_attr_get_type(attr) == CTRL_ATTR_MCAST_GRP_ID)
 			id = mnl_attr_get_u32(attr);
 	}
 	if (wanted)
-		monitor_group = id;
+		family->group = id;
 }
 
 static void read_family(const struct nlmsghdr *message, void *context)
 {
+	struct kernel_family *family = context;
 	const struct nlattr *attr, *group;
 
 	mnl_attr_for_each(attr, message, GENL_HDRLEN) {
 		if (mnl_attr_get_type(attr) == CTRL_ATTR_FAMILY_ID)
-			family = mnl_attr_get_u16(attr);
+			family->id = mnl_attr_get_u16(attr);
 		else if (mnl_attr_get_type(attr) == CTRL_ATTR_MCAST_GROUPS)
 			mnl_attr_for_each_nested(group, attr)
-				read_group(group);
+				read_group(group, family);
 	}
 }
 
@@ -68,30 +76,38 @@ void kernel_check(int status)
 		errx(EXIT_SYSTEM, "the kernel answered: %s", strerror(-status));
 }
 
-static void kernel_open(void)
+/* False if the family does not exist in this network namespace. */
+bool kernel_find(struct kernel_family *family)
 {
-	struct nlmsghdr *request;
+	struct nlmsghdr *request = request_start(GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
 	int status;
 
-	if (genl)
-		return;
+	genl = genl ?: netlink_open(NETLINK_GENERIC);
+	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, family->name);
+	status = netlink_talk(genl, request, read_family, family);
+	if (status != -ENOENT)
+		kernel_check(status);
+	return !status;
+}
 
-	genl = netlink_open(NETLINK_GENERIC);
-	request = request_start(GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
-	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, HAWSER_GENL_NAME);
-	status = netlink_talk(genl, request, read_family, NULL);
-	if (status == -ENOENT)
+static void kernel_open(void)
+{
+	if (!hawser.id && !kernel_find(&hawser))
 		errx(EXIT_NOT_LOADED, "%s", access("/sys/module/rdma_cm", F_OK) ?
 		     "rdma_cm is not loaded" :
 		     "the loaded rdma_cm is the stock module, not Hawser's");
-	kernel_check(status);
 }
 
 /* Valid until the next request. */
+struct nlmsghdr *kernel_request_of(const struct kernel_family *family, uint8_t command)
+{
+	return request_start(family->id, command);
+}
+
 struct nlmsghdr *kernel_request(enum hawser_command command)
 {
 	kernel_open();
-	return request_start(family, command);
+	return kernel_request_of(&hawser, command);
 }
 
 /* Returns 0 or a negative errno. @reader may be NULL if only an acknowledgment is due. */
@@ -141,42 +157,53 @@ static void kernel_join(uint32_t group)
 		kernel_check(-errno);
 }
 
+void kernel_subscribe(const struct kernel_family *family)
+{
+	int size = MONITOR_BUFFER_SIZE, fd = mnl_socket_get_fd(genl);
+
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)))
+		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
+	/* The controller's group has the number of its family. */
+	kernel_join(GENL_ID_CTRL);
+	kernel_join(family->group);
+}
+
 /* Were the module loaded again, we would no longer be in its group. */
-static void deliver_unless_unloaded(const struct nlmsghdr *message, void *context)
+static void read_unless_unloaded(const struct nlmsghdr *message, void *context)
 {
 	const struct genlmsghdr *header = mnl_nlmsg_get_payload(message);
+	const struct following *following = context;
 	const struct nlattr *attr;
 
 	if (message->nlmsg_type != GENL_ID_CTRL) {
-		deliver(message, context);
+		following->reader(message, following->context);
 		return;
 	}
 	mnl_attr_for_each(attr, message, GENL_HDRLEN)
 		if (header->cmd == CTRL_CMD_DELFAMILY &&
 		    mnl_attr_get_type(attr) == CTRL_ATTR_FAMILY_ID &&
-		    mnl_attr_get_u16(attr) == family)
-			errx(EXIT_NOT_LOADED, "rdma_cm was unloaded");
+		    mnl_attr_get_u16(attr) == following->family->id)
+			errx(EXIT_NOT_LOADED, "%s was unloaded", following->family->module);
+}
+
+/* Reads notifications, and returns only when the socket has lost some. */
+void kernel_follow(const struct kernel_family *family, netlink_reader *reader, void *context)
+{
+	struct following following = { family, reader, context };
+	int status;
+
+	while ((status = netlink_talk(genl, NULL, read_unless_unloaded, &following)) != -ENOBUFS)
+		kernel_check(status);
 }
 
 void kernel_monitor(record_reader *reader, void *context)
 {
 	struct delivery delivery = { reader, context };
-	int size = MONITOR_BUFFER_SIZE, fd;
 
 	kernel_open();
-	fd = mnl_socket_get_fd(genl);
-	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)))
-		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
-	/* The controller's group has the number of its family. */
-	kernel_join(GENL_ID_CTRL);
-	kernel_join(monitor_group);
-
+	kernel_subscribe(&hawser);
 	for (;;) {
-		int status = netlink_talk(genl, NULL, deliver_unless_unloaded, &delivery);
-
-		if (status == -ENOBUFS)
-			warnx("events came faster than they were read, and some were lost");
-		else
-			kernel_check(status);
+		kernel_follow(&hawser, deliver, &delivery);
+		warnx("events came faster than they were read, and some were lost");
 	}
 }

@@ -18,6 +18,9 @@ static const char *const usage[] = {
 	"                             how RDMA would reach DST, or the step that fails",
 	"  addresses [all]            the local addresses that RDMA can use",
 	"  watch [FILTER]             events and failures as they happen",
+	"  watch messages [FILTER]    what ib_cm sends, receives and drops",
+	"  capture FILE [count N] [FILTER]",
+	"                             those messages, as a file for Wireshark",
 	"  stats [prometheus]         counters, and set-up latency by phase",
 	"  kill FILTER | all          disconnect connections",
 	"  rule [COMMAND]             allow, deny and tune connections; see \"rule help\"",
@@ -55,6 +58,7 @@ static const struct {
 	{ "stats", cmd_stats },
 	{ "kill", cmd_kill },
 	{ "rule", cmd_rule },
+	{ "capture", cmd_capture },
 	{ "help", cmd_help },
 };
 

@@ -4,6 +4,7 @@
 #include <linux/genetlink.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <rdma/rdma_user_cm.h>
@@ -22,6 +23,19 @@ void record_set(json_object *record, const char *key, json_object *value)
 {
 	if (json_object_object_add(record, key, allocated(value)))
 		allocated(NULL);
+}
+
+/* @ns is the time since 1970. */
+void record_stamp(json_object *record, uint64_t ns)
+{
+	time_t seconds = ns / 1000000000;
+	struct tm local;
+	char text[64];
+	size_t len;
+
+	len = strftime(text, sizeof(text), "%FT%T", localtime_r(&seconds, &local));
+	snprintf(text + len, sizeof(text) - len, ".%06u", (unsigned int)(ns / 1000 % 1000000));
+	record_set(record, "time", json_object_new_string(text));
 }
 
 /* These three take a NULL record, and give NULL or 0 for what is not there. */

@@ -2,32 +2,22 @@
 /* hawser watch */
 #include <time.h>
 
-#include "hawser.h"
+#include "message.h"
 
 #define LOG_TEMPLATE \
 	"{time} log rule {rule} {verdict} {direction}< local {local}>< peer {peer}>" \
 	"< interface {interface}>< device {device}></{device_port}>< owner {owner}>" \
 	"< uid {owner.uid}>\n"
 
-static void watch_stamp(json_object *record)
-{
-	struct timespec now;
-	struct tm local;
-	char text[64];
-	size_t len;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	len = strftime(text, sizeof(text), "%FT%T", localtime_r(&now.tv_sec, &local));
-	snprintf(text + len, sizeof(text) - len, ".%06ld", now.tv_nsec / 1000);
-	record_set(record, "time", json_object_new_string(text));
-}
-
 static void watch_one(json_object *record, void *filter)
 {
+	struct timespec now;
+
 	if (!filter_matches(filter, record))
 		return;
 
-	watch_stamp(record);
+	clock_gettime(CLOCK_REALTIME, &now);
+	record_stamp(record, now.tv_sec * 1000000000ULL + now.tv_nsec);
 	if (record_get(record, "event")) {
 		output_record(record, "{time} event {event}< ({error})> " ID_TEMPLATE);
 	} else if (record_get(record, "direction")) {
@@ -42,5 +32,7 @@ static void watch_one(json_object *record, void *filter)
 
 int cmd_watch(char **words)
 {
+	if (*words && word_is(*words, "messages"))
+		message_watch(words + 1);
 	kernel_monitor(watch_one, filter_parse(words, FILTER_EVENTS));
 }
