@@ -69,6 +69,11 @@ explains() {
 	check_eq "$1" "" "$strays"
 }
 
+# await_unheard ADDRESS:PORT: on our ib_cm the server has a record too, a little after its REJ.
+await_unheard() {
+	[[ $IB_CM == stock ]] || must eventually prints "*asked for $1,*" why reason no-listener
+}
+
 # blames_nobody NAME: nothing has been counted since the last mark.
 blames_nobody() {
 	mark

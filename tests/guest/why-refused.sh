@@ -36,7 +36,9 @@ start_actor
 mark
 
 victim rping -c -a "$ADDR4" -p 7001
-explains "nobody listens" nobody-listens "(status 8) owner rping\[$VICTIM\] *peer $ADDR4:7001"
+await_unheard "$ADDR4:7001"
+explains "nobody listens" nobody-listens "(status 8) owner rping\[$VICTIM\] *peer $ADDR4:7001" \
+	no-listener
 
 serve 7002 10.77.0.2
 victim rping -c -a "$ADDR4" -p 7002

@@ -251,6 +251,32 @@ def a_request_that_names_another_host_is_refused() -> None:
 
 
 @case()
+def a_request_whose_header_alone_names_another_host_is_refused() -> None:
+    host, other, (listener, port) = Host(), Host(), listen()
+    Connection(host).request(port, named=other.ip)
+    equal(reason(host.receive()), REFUSED)
+    equal(listener.event(0), None)
+
+    cleanup.enter_context(setting("/sys/module/rdma_cm/parameters/check_source", "N"))
+    Connection(host).request(port, named=other.ip)
+    equal(listener.request().ends().peer[0], other.ip)
+
+
+@case()
+def communication_IDs_are_consecutive_only_when_that_is_asked_for() -> None:
+    def steps() -> set[int]:
+        host = Host()
+        for _ in range(4):
+            Id({RESPONSE_TIMEOUT_MS: 32768}).resolve((host.ip, 7)).connect()
+        ids = sorted(host.expect(REQ).sender for _ in range(4))
+        return {b - a for a, b in itertools.pairwise(ids)}
+
+    assert 1 not in steps()
+    cleanup.enter_context(setting("/sys/module/ib_cm/parameters/random_ids", "N"))
+    equal(steps(), {1})
+
+
+@case()
 def a_request_that_no_QP_could_serve_is_refused() -> None:
     host, (listener, port) = Host(), listen()
     for fields, why in ({"mtu": 0}, BAD_MTU), ({"mtu": 6}, BAD_MTU), \

@@ -142,15 +142,18 @@ class Connection:
         self.remote_id = self.remote_qpn = 0
 
     def req(self, port: int = 0, service_id: int = 0, guid: int = 0, claimed: str = "",
-            mtu: int = 3, transport: int = 0) -> bytes:
-        """Timeouts are 4 s, with 15 repeats. The sender names itself as `claimed`, if given."""
+            mtu: int = 3, transport: int = 0, named: str = "") -> bytes:
+        """Timeouts are 4 s, with 15 repeats.
+
+        The sender calls itself `claimed` throughout, or `named` in rdma_cm's header alone.
+        """
         ip, local = claimed or self.host.ip, self.host.local
         return struct.pack(
             "!I4xQQ8xI4xIIHBB4x16s16s4xBBBB44xxBH16s16s", self.id,
             service_id or TCP_SERVICES + port, guid or self.host.guid, self.qpn << 8,
             20 << 3 | transport << 1, self.psn << 8 | 20 << 3, 0xffff, mtu << 4, 15 << 4,
             gid(ip), gid(local), 0, 64, 0, 17 << 3, 0x60 if ":" in ip else 0x40, 7,
-            packed(ip).rjust(16, b"\0"), packed(local).rjust(16, b"\0"))
+            packed(named or ip).rjust(16, b"\0"), packed(local).rjust(16, b"\0"))
 
     def request(self, port: int = 0, **fields) -> "Connection":
         self.host.send(REQ, self.req(port, **fields))
