@@ -4,6 +4,7 @@
 # librdmacm's datagram and multicast programs.
 #
 # runs: distro ours rxe
+# runs: distro fallback rxe
 # full: debug ours rxe
 
 . tests/guest/lib-workloads.sh

@@ -4,6 +4,7 @@
 # The connected example programs of librdmacm.
 #
 # runs: distro ours rxe siw
+# runs: distro fallback rxe
 # full: debug ours rxe siw
 
 . tests/guest/lib-workloads.sh

@@ -4,6 +4,7 @@
 # NFS over RDMA, with the kernel's own client and server.
 #
 # runs: distro ours rxe siw
+# runs: distro fallback rxe
 # full: debug ours rxe siw
 
 . tests/guest/lib-workloads.sh

@@ -4,6 +4,7 @@
 # NVMe over Fabrics, with the kernel's own host and target.
 #
 # runs: distro ours rxe siw
+# runs: distro fallback rxe
 # runs: debug ours rxe
 # full: debug ours siw
 

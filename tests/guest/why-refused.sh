@@ -4,6 +4,7 @@
 # "hawser why" tells apart the ways in which a request comes to nothing on RoCE.
 #
 # runs: distro ours rxe
+# runs: distro fallback rxe
 # full: debug ours rxe
 
 . tests/guest/lib-why.sh
