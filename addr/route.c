@@ -311,6 +311,7 @@ static bool route_returns_by6(struct net_device *netdev, const struct in6_addr *
 			      const struct in6_addr *peer, u32 *mtu)
 {
 	struct net *net = dev_net(netdev);
+	const struct inet6_dev *inet6 = __in6_dev_get(netdev);
 	struct fib6_result best, own;
 
 	if (!IS_ENABLED(CONFIG_IPV6) || ipv6_addr_is_multicast(local) ||
@@ -322,7 +323,7 @@ static bool route_returns_by6(struct net_device *netdev, const struct in6_addr *
 	    !route_table6(net, netdev->ifindex, true, local, peer, &own))
 		return false;
 
-	*mtu = own.f6i->fib6_pmtu;
+	*mtu = own.f6i->fib6_pmtu ?: (inet6 ? READ_ONCE(inet6->cnf.mtu6) : 0);
 	return own.nh->fib_nh_dev == netdev && own.f6i->fib6_table == best.f6i->fib6_table;
 }
 

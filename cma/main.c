@@ -33,6 +33,7 @@ static const struct {
 	{ register_transports },
 	{ monitor_init, monitor_exit },
 	{ cma_event_queue_init, cma_event_queue_exit },
+	{ cma_links_init, cma_links_exit },
 	{ cma_hotplug_init, cma_hotplug_exit },
 	{ cma_configfs_init, cma_configfs_exit },
 };

@@ -139,7 +139,7 @@ static int path_add_netdev(struct cma_endpoint *ep, struct sa_path_rec *path)
 		return -ENODEV;
 
 	path->sl = path_service_level(netdev, path->traffic_class);
-	path->mtu = iboe_get_mtu(READ_ONCE(netdev->mtu));
+	path->mtu = iboe_get_mtu(min_not_zero(READ_ONCE(netdev->mtu), (u32)ep->route_mtu));
 	return 0;
 }
 

@@ -28,4 +28,12 @@ void cma_deliver_work(struct work_struct *work);
 int cma_hotplug_init(void);
 void cma_hotplug_exit(void);
 
+/* links.c */
+int cma_links_init(void);
+void cma_links_exit(void);
+void cma_links_add_device(struct cma_device *dev);
+void cma_links_remove_device(struct cma_device *dev);
+void cma_links_work(struct cma_id *id);
+void cma_links_describe(struct cma_id_info *info, struct cma_id *id);
+
 #endif /* CMA_CORE_H */

@@ -113,6 +113,8 @@ void cma_deliver_work(struct work_struct *work)
 	scoped_guard(mutex, &id->handler_mutex)
 		cma_deliver_pending(id);
 
+	if (test_and_clear_bit(CMA_PENDING_LINKS, &id->pending))
+		cma_links_work(id);
 	if (test_and_clear_bit(CMA_PENDING_TEARDOWN, &id->pending))
 		cma_id_teardown(id);
 	cma_id_put(id);

@@ -23,6 +23,8 @@ void cma_id_retire(struct cma_id *id)
 
 	if (id->state == CMA_REQUESTED)
 		cma_fail_unanswered(id);
+	else if (id->state == CMA_CONNECTED)
+		cma_qp_check_at_end(id);
 	cma_id_move(id, CMA_DYING);
 
 	/* The consumer's module may now unload, so nothing may go on pointing at its name. */

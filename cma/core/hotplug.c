@@ -54,6 +54,13 @@ static void removal_tell(struct cma_device *dev, struct cma_id *id)
 		/* The call that attached the id to the device may have failed and detached it. */
 		if (id->dev != dev || !cma_state_gets_events(id->state))
 			return;
+		/* Until its member is open, rdma_listen() relies on the id's reference. */
+		if (cma_quirk_listener_needs_no_device(id) && READ_ONCE(id->member->open)) {
+			cma_device_detach(id);
+			cma_link(&id->ep)->bound_dev_if = 0;
+			cma_event_post(id, CMA_PENDING_LINKS);
+			return;
+		}
 		cma_fail(id, CMA_CAUSE(DEVICE_REMOVED, -ENODEV));
 		cma_id_move(id, CMA_REMOVED);
 	}
@@ -86,6 +93,7 @@ static void removal_run(struct cma_device *dev)
 	INIT_DELAYED_WORK_ONSTACK(&removal.complaint, removal_complain);
 	queue_delayed_work(system_long_wq, &removal.complaint, REMOVAL_FIRST_COMPLAINT);
 	WRITE_ONCE(dev->removing, true);
+	cma_links_remove_device(dev);
 
 	/* Whoever already had a reference to the device may still attach an id, so walk again. */
 	while (refcount_read(&dev->users)) {
@@ -111,6 +119,7 @@ static int client_add(struct ib_device *device)
 
 	ib_set_client_data(device, &client, dev);
 	cma_listeners_add_device(dev);
+	cma_links_add_device(dev);
 	return 0;
 }
 

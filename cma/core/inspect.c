@@ -27,6 +27,7 @@ static int inspect_id(struct cma_id *id,
 		      int (*visit)(const struct cma_id_info *info, void *context), void *context)
 {
 	struct cma_id_info info;
+	struct ib_qp *qp;
 	int err;
 
 	cma_id_lock(id);
@@ -35,7 +36,13 @@ static int inspect_id(struct cma_id *id,
 		return 0;
 	}
 	cma_id_info_init(&info, id);
+	cma_links_describe(&info, id);
+	qp = cma_qp_get(id);
 	cma_id_unlock(id);
+
+	/* This may take a command to the adapter, for which the id's owner should not wait. */
+	if (qp)
+		info.qp_state = cma_qp_put_naming_state(qp, info.peer_qpn);
 
 	err = visit(&info, context);
 	put_pid(info.owner.pid);
@@ -126,6 +133,20 @@ static void inspect_port(const struct cma_port_ref *port, struct cma_route_info 
 		info->roce_version = gid->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP ? 2 : 1;
 }
 
+/* The MTU of the RoCE path that rdma_resolve_route() would make, in bytes; or 0. */
+static u32 inspect_roce_mtu(const struct addr_route *route, const struct policy_outcome *rules)
+{
+	struct net_device *netdev;
+	enum ib_mtu mtu;
+
+	guard(rcu)();
+	netdev = dev_get_by_index_rcu(route->link.net, route->link.bound_dev_if);
+	mtu = netdev ? iboe_get_mtu(min_not_zero(READ_ONCE(netdev->mtu), route->mtu)) : 0;
+	if (rules->rules[HAWSER_SETTING_MTU])
+		mtu = min(mtu, ib_mtu_int_to_enum(rules->values[HAWSER_SETTING_MTU]));
+	return mtu ? ib_mtu_enum_to_int(mtu) : 0;
+}
+
 /**
  * cma_inspect_route() - find what a bind and a resolution would, with no packet and no record
  * @net: the namespace
@@ -168,5 +189,11 @@ void cma_inspect_route(struct net *net, const union saddr *src, const union sadd
 	}
 	if (source.port.dev)
 		inspect_port(&source.port, info);
+	if (info->roce_version)
+		info->mtu = inspect_roce_mtu(&source.route, &info->found.rules);
+	if (info->roce_version && !info->mtu && !info->found.reason) {
+		info->found.reason = HAWSER_REASON_NO_PATH;
+		info->found.status = -EINVAL;
+	}
 	cma_port_ref_put(&source.port);
 }

@@ -47,7 +47,11 @@ int cma_request_check(struct cma_request *request, struct net_device *netdev)
 	err = addr_check_request(netdev, &request->target, &request->peer, &request->mtu);
 	if (err == -EINVAL)
 		return cma_refuse(request, CMA_CAUSE(BAD_REQUEST, err));
-	return err ? request_wrong_way(request, err) : 0;
+	if (err)
+		return request_wrong_way(request, err);
+
+	request->mtu = min_not_zero(request->mtu, READ_ONCE(netdev->mtu));
+	return 0;
 }
 
 /* Records that the RDMA port to which a request came has no GID for its target. */
@@ -103,6 +107,25 @@ static struct cma_id *request_create_id(struct cma_member *member,
 	return id;
 }
 
+static noinline void request_record_mtu(struct cma_id *id, enum ib_mtu asked, enum ib_mtu most)
+{
+	cma_fail(id, CMA_CAUSE(MTU_MISMATCH, -EMSGSIZE, .value = max(ib_mtu_enum_to_int(asked), 0),
+			       .limit = max(ib_mtu_enum_to_int(most), 0)));
+}
+
+/*
+ * On RoCE the client alone chooses the MTU of both directions. One that is too large
+ * for us is no ground to refuse: such a connection works as long as its messages are short.
+ */
+static void request_check_mtu(struct cma_id *id, const struct cma_request *request)
+{
+	enum ib_mtu most = iboe_get_mtu(min_t(u32, request->mtu, U16_MAX));
+
+	if (request->mtu && request->path && request->path->mtu > most &&
+	    rdma_protocol_roce(request->device, request->port))
+		request_record_mtu(id, request->path->mtu, most);
+}
+
 static int request_fill_id(struct cma_id *id, struct cma_member *member,
 			   const struct cma_request *request)
 {
@@ -137,6 +160,7 @@ static int request_fill_id(struct cma_id *id, struct cma_member *member,
 	if (err)
 		return err;
 
+	request_check_mtu(id, request);
 	cma_set_lower(ep, request->lower);
 	ep->transport->adopt(ep);
 	cma_id_move(id, CMA_REQUESTED);

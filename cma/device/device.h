@@ -11,11 +11,14 @@
 struct cma_device_port {
 	const struct cma_transport *transport;	/* NULL if none serves this RDMA port */
 	struct cma_port_defaults defaults;
+	bool was_up;				/* at the last sweep of core/links.c */
+	int failed;				/* the driver has reported an error since */
 };
 
 struct cma_device {
 	struct ib_device *ib;
 	refcount_t users;		/* removal waits for these */
+	struct ib_event_handler events;
 	wait_queue_head_t removal_wait;
 	bool removing;
 	bool attached_late;		/* an id was attached after removal had begun */
@@ -73,6 +76,29 @@ static inline void cma_device_hold(struct cma_device *dev)
 void cma_port_ref_put(struct cma_port_ref *ref);
 void cma_device_attach(struct cma_id *id, struct cma_port_ref *ref);
 void cma_device_detach(struct cma_id *id);
+
+/* place.c */
+
+/* An RDMA port, and the interface through which an id uses it. */
+struct cma_place {
+	struct cma_device *dev;
+	u32 port;
+	int ifindex;
+};
+
+/* What is wrong with a place or an address now. The fields are as in struct cma_cause. */
+struct cma_fault {
+	enum hawser_reason reason;
+	int ifindex;
+	const char *detail;
+};
+
+bool cma_place_is_active(const struct cma_place *place);
+bool cma_place_is_down(const struct cma_place *place, struct net *net, struct cma_fault *fault);
+void cma_place_check(const struct cma_place *place, struct cma_endpoint *ep,
+		     struct cma_fault *fault);
+enum hawser_reason cma_place_find(struct cma_endpoint *ep, struct cma_place *place);
+void cma_source_check(struct cma_id *id, struct cma_fault *fault);
 
 /* select.c */
 int cma_select_on_device(struct cma_device_filter filter, struct cma_device *dev, u32 port,

@@ -39,7 +39,7 @@ static void event_queue_or_put(struct cma_id *id)
 /**
  * cma_event_post() - make an event pending, and see that it is delivered
  * @id: the caller keeps it from being torn down, or holds a reference
- * @event: or %CMA_PENDING_TEARDOWN
+ * @event: or %CMA_PENDING_TEARDOWN or %CMA_PENDING_LINKS
  *
  * Context: Any.
  */
@@ -48,7 +48,7 @@ void cma_event_post(struct cma_id *id, enum cma_pending event)
 	/* Once the bit is set, another thread may deliver the event and destroy the id. */
 	cma_id_get(id);
 	if (test_and_set_bit(event, &id->pending) ||
-	    (event != CMA_PENDING_TEARDOWN && test_bit(CMA_PENDING_DELIVERING, &id->pending)))
+	    (event < CMA_NR_PENDING_EVENTS && test_bit(CMA_PENDING_DELIVERING, &id->pending)))
 		cma_id_put(id);
 	else
 		event_queue_or_put(id);

@@ -71,8 +71,9 @@ enum cma_pending {
 	CMA_PENDING_FAILOVER,
 	CMA_NR_PENDING_EVENTS,
 
-	/* The word has two more bits, which are not events. */
+	/* The word has three more bits, which are not events. */
 	CMA_PENDING_TEARDOWN = CMA_NR_PENDING_EVENTS,	/* the id's work must tear it down */
+	CMA_PENDING_LINKS,	/* the id's work must check its RDMA port and its address */
 	CMA_PENDING_DELIVERING,	/* a thread is delivering, and will find new events itself */
 };
 
@@ -133,6 +134,7 @@ struct cma_id {
 	bool connection_ended;		/* or has been told to end; the port table reads this */
 	bool unread;			/* a request counts against the backlog of @member... */
 	bool unanswered;		/* ...while either of these two holds */
+	u8 fault;			/* the reason that core/links.c last found, if any */
 	struct cma_member *member;	/* for a listening id, its own */
 	struct cma_dial *dial;		/* cleared under both mutexes, or when dying */
 	struct addr_query *addr_query;
@@ -161,6 +163,12 @@ static inline struct net *cma_id_net(const struct cma_id *id)
 static inline bool cma_has_peer(struct cma_endpoint *ep)
 {
 	return !saddr_is_zero(cma_dst(ep)) || saddr_port(cma_dst(ep));
+}
+
+/* Whether the source is an IP address of one interface: not a wildcard, loopback or a GID. */
+static inline bool cma_has_own_address(struct cma_endpoint *ep)
+{
+	return cma_src(ep)->family != AF_IB && !saddr_is_zero_or_loopback(cma_src(ep));
 }
 
 /* Whether a rule, and not the consumer, has given the id this setting. */

@@ -240,6 +240,10 @@ static int disconnect_start(struct cma_id *id)
 		return cma_fail_secondary(id, CMA_MARK_CREATION, &cause);
 	}
 
+	/* librdmacm fails a program's QP before it tells us, so that state is no news. */
+	if (!id->owner.task)
+		cma_qp_check_at_end(id);
+
 	err = id->ep.transport->disconnect(&id->ep, &cause);
 	if (err && err != -EINPROGRESS)
 		return cma_fail_call(id, "rdma_disconnect", err, &cause);
@@ -390,6 +394,8 @@ bool cma_connect_apply(struct cma_id *id, struct rdma_cm_event *event)
 			connect_refuse(id);
 		return false;
 	}
+	if (id->state == CMA_CONNECTED && next != CMA_CONNECTED)
+		cma_qp_check_at_end(id);
 	if (event->status || next == CMA_FAILED)
 		connect_event_failed(id, event);
 

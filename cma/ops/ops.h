@@ -23,6 +23,7 @@ bool cma_gets_advisory_events(const struct cma_id *id);
 bool cma_quirk_xprtrdma_context_freed(const struct cma_id *id);
 bool cma_quirk_svcrdma_qp_freed(const struct cma_id *id);
 bool cma_quirk_svcrdma_shares_context(const struct cma_id *id);
+bool cma_quirk_listener_needs_no_device(struct cma_id *id);
 
 /* bind.c */
 int cma_bind(struct cma_id *id, const union saddr *src, const union saddr *dst, const char *call);
@@ -48,6 +49,12 @@ bool cma_connect_apply(struct cma_id *id, struct rdma_cm_event *event);
 bool cma_end_build_event(struct cma_id *id, struct rdma_cm_event *event);
 bool cma_poll_build_event(struct cma_id *id, struct rdma_cm_event *event);
 bool cma_connect_kill(struct cma_id *id, const struct cma_owner *killer);
+
+/* qp.c */
+u32 cma_qp_peer_number(struct cma_id *id);
+struct ib_qp *cma_qp_get(struct cma_id *id);
+const char *cma_qp_put_naming_state(struct ib_qp *qp, u32 peer_qpn);
+void cma_qp_check_at_end(struct cma_id *id);
 
 /* dial.c */
 

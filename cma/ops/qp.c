@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The QP that rdma_create_qp() ties to an id, and its changes of state. */
 #include <linux/export.h>
+#include <linux/sched/signal.h>
 
 #include "ops.h"
 
@@ -192,3 +193,118 @@ void rdma_destroy_qp(struct rdma_cm_id *id)
 		ib_destroy_qp(qp);
 }
 EXPORT_SYMBOL(rdma_destroy_qp);
+
+/**
+ * cma_qp_peer_number() - find the number of the peer's QP
+ * @id: locked
+ *
+ * Return: the number; or 0 before the peer has sent it, for datagrams, and on iWARP.
+ */
+noinline u32 cma_qp_peer_number(struct cma_id *id)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RTR };
+	struct cma_endpoint *ep = &id->ep;
+	int mask;
+
+	if (!ep->lower || !ep->id.route.path_rec || ep->id.qp_type == IB_QPT_UD ||
+	    ep->transport->init_qp_attr(ep, &attr, &mask))
+		return 0;
+	return mask & IB_QP_DEST_QPN ? attr.dest_qp_num : 0;
+}
+
+/**
+ * cma_qp_get() - find the QP that an id's consumer has named, and keep it from being destroyed
+ * @id: locked
+ *
+ * The id's own pointer is no good for this: a program's id has none, and kernel
+ * consumers free their QPs behind our back. A number may be anybody's, so the QP
+ * counts only if it is the kernel's for a module, or the same process's for a program.
+ *
+ * Return: the QP, for cma_qp_put_naming_state(); or NULL.
+ */
+struct ib_qp *cma_qp_get(struct cma_id *id)
+{
+	struct task_struct *task = id->owner.task;
+	struct rdma_restrack_entry *entry;
+
+	lockdep_assert_held(&id->state_mutex);
+	if (!COMPAT_RESTRACK_PINS_QP || !id->dev || !id->ep.restrack.qpn ||
+	    id->qp_state == CMA_QP_DESTROYED)
+		return NULL;
+
+	entry = rdma_restrack_get_byid(id->dev->ib, RDMA_RESTRACK_QP, id->ep.restrack.qpn);
+	if (IS_ERR(entry))
+		return NULL;
+	if (task ? entry->task && same_thread_group(task, entry->task) : !entry->task)
+		return container_of(entry, struct ib_qp, res);
+
+	rdma_restrack_put(entry);
+	return NULL;
+}
+
+/*
+ * Lets go of the QP, and returns its state or a negative number. Older siw leaves the
+ * state unset. @peer gets the number of the QP to which this one is connected, or 0.
+ */
+static noinline int qp_put_reading_state(struct ib_qp *qp, u32 *peer)
+{
+	struct ib_qp_attr attr = { .qp_state = -1 };
+	struct ib_qp_init_attr init = {};
+	int err = ib_query_qp(qp, &attr, IB_QP_STATE | IB_QP_DEST_QPN, &init);
+
+	rdma_restrack_put(&qp->res);
+	*peer = attr.dest_qp_num;
+	return err ?: (int)attr.qp_state;
+}
+
+/* An id can outlive its QP, whose number may then go to the QP of another connection. */
+static bool qp_peers_differ(u32 of_qp, u32 of_id)
+{
+	return of_qp && of_id && of_qp != of_id;
+}
+
+/**
+ * cma_qp_put_naming_state() - ask the driver for a QP's state, and let go of the QP
+ * @qp: from cma_qp_get(); its id need not be locked any more
+ * @peer_qpn: from cma_qp_peer_number()
+ *
+ * Return: the state as "rdma resource show qp" names it, or NULL.
+ */
+const char *cma_qp_put_naming_state(struct ib_qp *qp, u32 peer_qpn)
+{
+	static const char *const names[] = {
+		[IB_QPS_RESET] = "RESET", [IB_QPS_INIT] = "INIT", [IB_QPS_RTR] = "RTR",
+		[IB_QPS_RTS] = "RTS", [IB_QPS_SQD] = "SQD", [IB_QPS_SQE] = "SQE",
+		[IB_QPS_ERR] = "ERR",
+	};
+	u32 peer;
+	unsigned int state = qp_put_reading_state(qp, &peer);
+
+	return state < ARRAY_SIZE(names) && !qp_peers_differ(peer, peer_qpn) ? names[state] : NULL;
+}
+
+static noinline void qp_record_error(struct cma_id *id)
+{
+	cma_fail(id, CMA_CAUSE(QP_ERROR, -EIO, .value = id->ep.restrack.qpn));
+}
+
+/**
+ * cma_qp_check_at_end() - record that a connection is ending with its QP already failed
+ * @id: locked; nothing happens unless it is connected, and has not begun to disconnect
+ *
+ * An iWARP QP is in the error state after any close, so there it says nothing.
+ */
+void cma_qp_check_at_end(struct cma_id *id)
+{
+	struct ib_qp *qp;
+	u32 peer;
+
+	if (id->state != CMA_CONNECTED || id->connection_ended || id->ep.id.qp_type == IB_QPT_UD ||
+	    !id->ep.id.route.path_rec)
+		return;
+
+	qp = cma_qp_get(id);
+	if (qp && qp_put_reading_state(qp, &peer) == IB_QPS_ERR &&
+	    !qp_peers_differ(peer, cma_qp_peer_number(id)))
+		qp_record_error(id);
+}

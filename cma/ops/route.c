@@ -39,9 +39,14 @@ bool cma_next_hop_build_event(struct cma_id *id, struct rdma_cm_event *event)
 bool cma_failover_build_event(struct cma_id *id, struct rdma_cm_event *event)
 {
 	const struct rdma_dev_addr *link = cma_link(&id->ep);
+	struct cma_listener *listener = cma_follower_of(id);
+	int listens_on = listener ? READ_ONCE(listener->place.ifindex) : 0;
 	struct net_device *bond;
 
 	if (!cma_gets_advisory_events(id) || cma_quirk_svcrdma_shares_context(id))
+		return false;
+	/* A listener that has followed its address elsewhere has no more to do with the bond. */
+	if (listens_on && listens_on != link->bound_dev_if)
 		return false;
 
 	event->event = RDMA_CM_EVENT_ADDR_CHANGE;

@@ -30,6 +30,8 @@ void cma_id_info_init(struct cma_id_info *info, struct cma_id *id)
 		.ps = ep->id.ps,
 		.qp_type = ep->id.qp_type,
 		.qpn = ep->restrack.qpn,
+		.peer_qpn = cma_qp_peer_number(id),
+		.mtu = max_t(s64, snapshot_option(id, HAWSER_OPT_MTU), 0),
 		.reason = READ_ONCE(id->reason),
 		.tos = snapshot_option(id, HAWSER_OPT_TOS),
 		.wire_port = snapshot_option(id, HAWSER_OPT_WIRE_PORT),

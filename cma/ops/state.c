@@ -4,6 +4,8 @@
  * cannot be trusted to take what that state would allow. The quirks are listed
  * in Documentation/workarounds.rst.
  */
+#include <linux/string.h>
+
 #include "../diag/trace.h"
 #include "ops.h"
 
@@ -77,6 +79,25 @@ bool cma_quirk_svcrdma_qp_freed(const struct cma_id *id)
 bool cma_quirk_svcrdma_shares_context(const struct cma_id *id)
 {
 	return id->state == CMA_REQUESTED && !id->owner.task;
+}
+
+/**
+ * cma_quirk_listener_needs_no_device() - ask whether a listening id can lose its device unawares
+ * @id: locked
+ *
+ * A listening id keeps its device when its address moves, because its consumer may
+ * have resources there, which only DEVICE_REMOVAL makes it release. These consumers
+ * have none. That event would end the listener of nvmet-rdma or isert for good, though
+ * its address may live on elsewhere; svcrdma ignores it, and so holds up the removal.
+ *
+ * Return: true if the id listens on one IP address for one of them.
+ */
+bool cma_quirk_listener_needs_no_device(struct cma_id *id)
+{
+	static const char *const modules[] = { "nvmet_rdma", "ib_isert", "rpcrdma" };
+
+	return cma_follower_of(id) && id->owner.module &&
+	       match_string(modules, ARRAY_SIZE(modules), id->owner.module) >= 0;
 }
 
 /**

@@ -3,10 +3,16 @@
  * A listener has a listen point on its device or, if it is a wildcard, on every
  * device that will have it. Opening and closing one may block for long, so no
  * lock is held then but the listener's own.
+ *
+ * A listener on one IP address follows that address: its point moves to wherever a
+ * new bind would go, and it has none until the address first appears. Its ids do not
+ * change, and get no event. ADDR_CHANGE would not do: svcrdma and isert answer it by
+ * binding while they still hold the port, and then give up, and rdma_get_request() fails.
  */
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
+#include <linux/wait_bit.h>
 #include <linux/xarray.h>
 
 #include <hawser/memcg.h>
@@ -103,9 +109,10 @@ static struct listen_point *point_find(struct cma_listener *listener,
 	return NULL;
 }
 
-static int point_open(struct cma_listener *listener, struct cma_device *dev,
+static int point_open(struct cma_listener *listener, const struct cma_place *place,
 		      const struct cma_transport *transport, struct cma_cause *cause)
 {
+	struct cma_device *dev = place->dev;
 	struct listen_point *point;
 	int err;
 
@@ -116,6 +123,8 @@ static int point_open(struct cma_listener *listener, struct cma_device *dev,
 	point->dev = dev;
 	point_copy(&point->ep, &listener->model);
 	point->ep.id.device = dev->ib;
+	point->ep.id.port_num = place->port;
+	cma_link(&point->ep)->bound_dev_if = place->ifindex;
 	point->ep.transport = transport;
 	point->ep.restrack.state = cma_state_for_restrack(CMA_LISTENING);
 	/* "rdma resource show" prints no destination for a wildcard, not even an empty one. */
@@ -155,11 +164,11 @@ static bool listener_uses(struct cma_listener *listener, const struct cma_transp
 
 /* Opens a point, or records why not. @id is the member that asked, if any. */
 static int listener_add_point(struct cma_listener *listener, struct cma_id *id,
-			      struct cma_device *dev, const struct cma_transport *transport)
+			      const struct cma_place *place, const struct cma_transport *transport)
 {
 	struct cma_endpoint *model = &listener->model;
 	struct cma_cause cause = {};
-	int err = point_open(listener, dev, transport, &cause);
+	int err = point_open(listener, place, transport, &cause);
 
 	/* There is only one 127.0.0.1 in TCP, and our point on another device has its port. */
 	if (err == -EADDRINUSE && saddr_is_ip_loopback(cma_src(model)) &&
@@ -174,9 +183,9 @@ static int listener_add_point(struct cma_listener *listener, struct cma_id *id,
 	cause.owner = id ? NULL : &listener->owner;
 	cause.local = cma_src(model);
 	cause.ps = model->id.ps;
-	cause.ifindex = cma_link(model)->bound_dev_if;
-	cause.device = dev->ib->name;
-	cause.port = model->id.port_num;
+	cause.ifindex = place->ifindex;
+	cause.device = place->dev->ib->name;
+	cause.port = place->port;
 	cma_record(model->net, id, &cause);
 	return err;
 }
@@ -200,7 +209,7 @@ static int listener_cover(struct cma_listener *listener, struct cma_id *id,
 		if (!transport || transport->admits(model->id.ps, cma_src(model)->family))
 			continue;
 
-		err = listener_add_point(listener, id, dev, transport);
+		err = listener_add_point(listener, id, &(struct cma_place){ dev }, transport);
 		return err == -EXDEV ? 0 : err;
 	}
 	return 0;
@@ -232,6 +241,158 @@ static int listener_cover_all(struct cma_listener *listener, struct cma_id *id)
 	return list_empty(&listener->points) ? skipped : 0;
 }
 
+static void listener_set_place(struct cma_listener *listener, const struct cma_place *place)
+{
+	lockdep_assert_held(&listener->lock);
+
+	spin_lock(&listener->members_lock);
+	/* The port table reads the device under RCU alone; a failover reads the interface. */
+	WRITE_ONCE(listener->place.dev, place->dev);
+	listener->place.port = place->port;
+	WRITE_ONCE(listener->place.ifindex, place->ifindex);
+	spin_unlock(&listener->members_lock);
+}
+
+static void listener_clear_place(struct cma_listener *listener)
+{
+	listener_set_place(listener, &(struct cma_place){});
+}
+
+/* Opens the one point of a listener that follows its address. */
+static int listener_take_place(struct cma_listener *listener, struct cma_id *id,
+			       const struct cma_place *place)
+{
+	int err = listener_add_point(listener, id, place,
+				     cma_device_port(place->dev, place->port)->transport);
+
+	if (err)
+		return err;
+
+	listener_set_place(listener, place);
+	if (listener->had_place)
+		WRITE_ONCE(listener->moved, true);
+	listener->had_place = true;
+	return 0;
+}
+
+/*
+ * Sets @fault for a listener whose point is at @place, if anywhere. Returns whether the
+ * point should go to @better, which then has a reference to its device, or no device.
+ */
+static bool listener_judge(struct cma_listener *listener, const struct cma_place *place,
+			   struct cma_fault *fault, struct cma_place *better)
+{
+	struct cma_endpoint *model = &listener->model;
+	bool must_leave = place->dev && READ_ONCE(place->dev->removing);
+	enum hawser_reason lack;
+
+	*fault = (struct cma_fault){};
+	if (must_leave)
+		fault->reason = HAWSER_REASON_DEVICE_REMOVED;
+	else if (place->dev)
+		cma_place_check(place, model, fault);
+	if (place->dev && !fault->reason)
+		return false;
+
+	lack = cma_place_find(model, better);
+	if (!place->dev)
+		fault->reason = lack ?: HAWSER_REASON_NO_LISTENER;
+	if (lack)
+		return must_leave;
+	if (better->dev != place->dev || better->port != place->port ||
+	    better->ifindex != place->ifindex)
+		return true;
+
+	cma_device_put(better->dev);
+	return false;
+}
+
+/**
+ * cma_listener_examine() - ask how a listener that follows its address is faring
+ * @listener: one of its ids is locked and listening
+ * @place: where its point is, with a reference to the device; or no device
+ * @fault: why requests cannot reach it, if so
+ *
+ * Context: Does not wait for the listener's lock.
+ * Return: whether cma_listener_follow() has work to do.
+ */
+bool cma_listener_examine(struct cma_listener *listener, struct cma_place *place,
+			  struct cma_fault *fault)
+{
+	struct cma_place better;
+
+	/* The point has a reference to the device for as long as the place names it. */
+	spin_lock(&listener->members_lock);
+	*place = listener->place;
+	if (place->dev)
+		cma_device_hold(place->dev);
+	spin_unlock(&listener->members_lock);
+
+	if (!listener_judge(listener, place, fault, &better))
+		return false;
+	if (better.dev)
+		cma_device_put(better.dev);
+	return true;
+}
+
+static void listener_leave_place(struct cma_listener *listener)
+{
+	struct listen_point *point = list_first_entry(&listener->points, struct listen_point, node);
+	struct net *net = get_net(listener->model.net);
+
+	list_del(&point->node);
+	listener_clear_place(listener);
+
+	/* Without the lock, as one member's handler may be waiting for another's rdma_listen(). */
+	mutex_unlock(&listener->lock);
+	point_close(point);
+	put_net(net);
+	mutex_lock(&listener->lock);
+}
+
+/**
+ * cma_listener_follow() - move a listener's point to where its address is now
+ * @listener: follows an IP address; may have closed meanwhile
+ * @id: a member's, not locked; gets the record of a failure
+ *
+ * The old point closes first, because on iWARP the new one may need the same TCP port.
+ * Each step is followed by a fresh look. So a device whose removal began too early for
+ * the sweep to see our point on it is left again here.
+ *
+ * Context: May block for seconds, and waits for the handlers of its members.
+ * Return: whether a point has been opened or closed.
+ */
+bool cma_listener_follow(struct cma_listener *listener, struct cma_id *id)
+{
+	struct mem_cgroup *previous;
+	struct cma_place better;
+	struct cma_fault fault;
+	bool changed = false;
+	int err = 0;
+
+	guard(mutex)(&listener->lock);
+	if (listener->moving)
+		return false;
+
+	WRITE_ONCE(listener->moving, true);
+	previous = set_active_memcg(listener->memcg);
+	while (!err && listener->nr_open &&
+	       listener_judge(listener, &listener->place, &fault, &better)) {
+		if (listener->place.dev)
+			listener_leave_place(listener);
+		else
+			err = listener_take_place(listener, id, &better);
+		if (better.dev)
+			cma_device_put(better.dev);
+		changed |= !err;
+	}
+	set_active_memcg(previous);
+	WRITE_ONCE(listener->moving, false);
+	smp_mb(); /* wake_up_var() needs it */
+	wake_up_var(&listener->moving);
+	return changed;
+}
+
 /**
  * cma_listener_close_points() - close all listen points, and follow devices no more
  * @listener: its lock is held
@@ -245,6 +406,7 @@ void cma_listener_close_points(struct cma_listener *listener)
 	if (listener->wildcard_index)
 		xa_erase(&wildcards, listener->wildcard_index);
 	listener->wildcard_index = 0;
+	listener_clear_place(listener);
 	list_for_each_entry_safe(point, next, &listener->points, node) {
 		list_del(&point->node);
 		point_close(point);
@@ -261,10 +423,30 @@ void cma_listener_close_points(struct cma_listener *listener)
  */
 int cma_listener_open_points(struct cma_listener *listener, struct cma_id *id)
 {
+	struct cma_place better, place = {
+		READ_ONCE(id->dev), id->ep.id.port_num, cma_link(&id->ep)->bound_dev_if
+	};
+	struct cma_fault fault;
+	int err = 0;
+
 	lockdep_assert_held(&listener->lock);
 
-	return id->dev ? listener_add_point(listener, id, id->dev, id->ep.transport) :
-			 listener_cover_all(listener, id);
+	if (!cma_has_own_address(&listener->model))
+		return place.dev ? listener_add_point(listener, id, &place, id->ep.transport) :
+				   listener_cover_all(listener, id);
+
+	if (place.dev)
+		err = listener_take_place(listener, id, &place);
+	if (err)
+		return err;
+
+	/* The address may have come or gone since the bind. */
+	cma_listener_examine(listener, &better, &fault);
+	if (better.dev)
+		cma_device_put(better.dev);
+	if (fault.reason)
+		cma_event_post(id, CMA_PENDING_LINKS);
+	return 0;
 }
 
 static void listeners_visit(struct cma_device *dev,

@@ -152,7 +152,7 @@ int cma_member_open(struct cma_member *member)
 		member_join(member);
 	else
 		err = member_open_first(member);
-	member->open = !err;
+	WRITE_ONCE(member->open, !err);
 	listener->nr_open += member->open;
 	return err;
 }
@@ -164,12 +164,19 @@ int cma_member_open(struct cma_member *member)
 void cma_member_close(struct cma_member *member)
 {
 	struct cma_listener *listener = member->listener;
+	bool last;
 
-	guard(mutex)(&listener->lock);
+	mutex_lock(&listener->lock);
 	cma_member_leave(member);
-	if (member->open && !--listener->nr_open)
+	last = member->open && !--listener->nr_open;
+	if (last)
 		cma_listener_close_points(listener);
-	member->open = false;
+	WRITE_ONCE(member->open, false);
+	mutex_unlock(&listener->lock);
+
+	/* A move may still be closing the old point, which on iWARP has the TCP port. */
+	if (last)
+		wait_var_event(&listener->moving, !READ_ONCE(listener->moving));
 }
 
 /**

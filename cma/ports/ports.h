@@ -27,11 +27,16 @@ struct cma_listener {
 	unsigned int nr_open;		/* members that need the points, and pin the namespace */
 	struct list_head points;
 	u32 wildcard_index;		/* in the table of wildcards; 0 unless it follows devices */
+	bool moving;			/* cma_listener_follow() is at work */
+	bool had_place;			/* so its next place counts as a move */
 
 	spinlock_t members_lock;	/* guards these, and the backlog of each member: */
 	bool opening;			/* a wildcard has points on only some devices so far */
+	struct cma_place place;		/* of its one point, if it follows an IP address */
 	struct list_head with_room;	/* members, in the order of their turns */
 	struct list_head full;		/* the other members */
+
+	bool moved;			/* it has a new place, and that is yet to be recorded */
 };
 
 /* It outlives its id's listening for as long as requests count against it. */
@@ -62,6 +67,14 @@ static inline struct cma_listener *cma_listener_hold(struct cma_listener *listen
 	return listener;
 }
 
+/* The listener of a locked id, if that listens on one IP address, which it then follows. */
+static inline struct cma_listener *cma_follower_of(struct cma_id *id)
+{
+	if (id->state != CMA_LISTENING || !cma_has_own_address(&id->ep))
+		return NULL;
+	return id->member->listener;
+}
+
 /* The cgroup that pays for the requests of @id, which starts to listen. It has a reference. */
 static inline struct mem_cgroup *cma_listener_payer(const struct cma_id *id)
 {
@@ -72,6 +85,9 @@ static inline struct mem_cgroup *cma_listener_payer(const struct cma_id *id)
 struct cma_listener *cma_listener_create(struct cma_id *id, int backlog);
 int cma_listener_open_points(struct cma_listener *listener, struct cma_id *id);
 void cma_listener_close_points(struct cma_listener *listener);
+bool cma_listener_examine(struct cma_listener *listener, struct cma_place *place,
+			  struct cma_fault *fault);
+bool cma_listener_follow(struct cma_listener *listener, struct cma_id *id);
 void cma_listeners_add_device(struct cma_device *dev);
 void cma_listeners_remove_device(struct cma_device *dev);
 

@@ -220,8 +220,13 @@ static void port_read_claim(struct cma_id *id, struct cma_claim *claim)
 	if (claim->ifindex)
 		claim->vrf = l3mdev_master_ifindex_by_index(cma_id_net(id), claim->ifindex);
 	claim->uid = id->owner.uid;
-	claim->rdma_port = ep->id.port_num;
 	claim->qp_type = ep->id.qp_type;
+
+	/* An IP address may move to another device, and its listener's place then says which. */
+	if (claim->wildcard || claim->family == AF_IB)
+		claim->rdma_port = ep->id.port_num;
+	else
+		claim->device = NULL;
 }
 
 static void holder_addr(const struct cma_id *holder, union saddr *addr)
@@ -707,6 +712,14 @@ void cma_port_release(struct cma_id *id)
 	rcu_read_unlock();
 }
 
+/* Whether a listening id follows its address, and has its point on another device. Under RCU. */
+static bool holder_is_elsewhere(const struct cma_id *id, const struct cma_request *request)
+{
+	const struct cma_device *dev = READ_ONCE(id->member->listener->place.dev);
+
+	return dev && dev->ib != request->device;
+}
+
 /* The listening id that fits @request most closely, or NULL. */
 static struct cma_id *port_find_taker(struct cma_port *port, const struct cma_request *request)
 {
@@ -719,7 +732,7 @@ static struct cma_id *port_find_taker(struct cma_port *port, const struct cma_re
 		if (!id->claim.listening || best == CMA_FIT_BEST)
 			break;
 		fit = cma_claim_fit(&id->claim, request);
-		if (fit > best) {
+		if (fit > best && !holder_is_elsewhere(id, request)) {
 			best = fit;
 			taker = id;
 		}
@@ -738,6 +751,8 @@ static struct cma_id *port_blame_closest(struct cma_port *port, const struct cma
 
 		if (!id->claim.listening)
 			break;
+		if (holder_is_elsewhere(id, request))
+			reason = HAWSER_REASON_LISTENER_ON_OTHER_ADDRESS;
 		/* This one would take the request, but began to listen after it was looked for. */
 		if (reason == HAWSER_REASON_NONE)
 			reason = HAWSER_REASON_NOBODY_LISTENS;

@@ -38,7 +38,7 @@ EOF
 port="interface $NETDEV device $IBDEV/1 transport iwarp*"
 if [[ $DEVICE == rxe ]]; then
 	must wait_for has_gid "$IBDEV" 'fe80:.*:0000:0077'
-	port="interface $NETDEV device rxe0/1 transport roce gid * gid-index * roce-version 2"
+	port="interface $NETDEV device rxe0/1 transport roce gid * gid-index * roce-version 2 mtu 1024"
 	tool route 10.77.0.2
 	index=${OUTPUT#*gid-index }
 	check_eq "route's GID index is the source's" "0000:0000:0000:0000:0000:ffff:0a4d:0001" \

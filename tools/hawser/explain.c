@@ -249,16 +249,16 @@ static const struct {
 		"put the address back, on any interface with an RDMA device. Listeners follow it by themselves; connections on RoCE must be made again.",
 	},
 	[HAWSER_REASON_LISTENER_MOVED] = {
-		"{local:host} is now on <{interface}|another interface>, and its listeners have followed it< to {device}>.",
+		"{local:host} is now served by {device}< on {interface}>, and its listeners have followed it.",
 		"nothing, if the address was meant to move.",
 	},
 	[HAWSER_REASON_MTU_MISMATCH] = {
-		"{peer:host} asked for a path MTU of {value}, but <{interface}|the interface> or the route back carries only {limit}. The request was not refused, but longer messages may hang.",
-		"give both hosts the same MTU, or run this on {peer:host} and reconnect: \"hawser rule add out to {local:host} set mtu {limit}\".",
+		"{peer:host} asked for a path MTU of {value}, but <{interface}|the interface> or the route back carries <only {limit}|no RoCE packet that is full>. The request was not refused, but longer messages may hang.",
+		"give both hosts the same MTU.< Or, on {peer:host}, run \"hawser rule add out to {local:host} set mtu {limit}\" and reconnect.>",
 	},
 	[HAWSER_REASON_QP_ERROR] = {
 		"The connection< with {peer}> ended with <QP {value}|its QP> already in the error state.",
-		"look for a failed work request in the owner's log. If retries ran out, look for packet loss, and compare the MTUs along the way with the one in \"hawser list\".",
+		"look for a failed work request in the owner's log. If retries ran out, look for packet loss, and compare the MTUs along the way with the one in \"hawser list\". If both sides disconnected at once, the owner may have failed the QP itself.",
 	},
 	[HAWSER_REASON_PEER_UNREACHABLE] = {
 		"{peer:host} stopped answering keepalive probes, so the connection was ended.",
@@ -395,18 +395,28 @@ static const struct variant {
 	},
 	{
 		HAWSER_REASON_PORT_DOWN, "off",
-		"The port is down: {other_interface} is switched off.",
+		"The port is down: {other_interface} is switched off.< Ids that use it: {value}.>",
 		"run \"ip link set dev {other_interface:sh} up\". Then ask \"hawser route\" again: routes, IPv6 addresses and an rxe device may have to be added anew.",
 	},
 	{
 		HAWSER_REASON_PORT_DOWN, "no-carrier",
-		"The port is down: {other_interface} has no carrier.",
+		"The port is down: {other_interface} has no carrier.< Ids that use it: {value}.>",
 		"check the cable, and that the other end is up; see \"ip link show dev {other_interface:sh}\".",
 	},
 	{
 		HAWSER_REASON_PORT_DOWN, "inactive",
-		"The port is down: <port {device_port} of {device}|it> is not active.",
+		"The port is down: <port {device_port} of {device}|it> is not active.< Ids that use it: {value}.>",
 		"see \"rdma link\". If the state is INIT, start a subnet manager; if it is DOWN, check the cable.",
+	},
+	{
+		HAWSER_REASON_PORT_DOWN, "flap",
+		"Port {device_port} of {device} went down, and was up again a moment later.",
+		"if nobody reset the link, check the cable and the switch's port. \"hawser list device {device:sh}\" shows whether a QP has failed.",
+	},
+	{
+		HAWSER_REASON_ADDRESS_REMOVED, "gid",
+		"{device} lost the GID of {local:host} while it was in use, though this host has the address now.< Ids that used it: {value}.>",
+		"make the connections again; listeners follow by themselves. A GID goes when its address is moved or added anew, its interface gets another link address, or its bond fails over.",
 	},
 	{
 		HAWSER_REASON_DEVICE_UNFIT, "below",

@@ -79,7 +79,7 @@
 	R(FALSE_SOURCE, "false-source")		/* OTHER_ADDR: the one named */	\
 	/* Links and addresses that change */					\
 	R(PORT_DOWN, "port-down")	/* DETAIL, OTHER_IFNAME: at fault, VALUE: ids */ \
-	R(ADDRESS_REMOVED, "address-removed")	/* VALUE: ids */		\
+	R(ADDRESS_REMOVED, "address-removed")	/* DETAIL, VALUE: ids */	\
 	R(LISTENER_MOVED, "listener-moved")	/* VALUE: ids */		\
 	R(MTU_MISMATCH, "mtu-mismatch")		/* VALUE: the peer's, LIMIT: ours */ \
 	R(QP_ERROR, "qp-error")			/* VALUE: its number */		\
