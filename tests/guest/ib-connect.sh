@@ -174,6 +174,33 @@ data_before_confirmation() {
 }
 check_ids "data that overtakes the RTU establishes the connection, once" data_before_confirmation
 
+# The server is told of the connection by rdma_notify() alone, while another id's handler sleeps.
+notified() {
+	tcp_pair && call create "$OTHER" "$PS_TCP" "$RC" && resolve "$OTHER" 10.88.0.2/7001 &&
+		call stall "$OTHER" 1 && call connect "$OTHER" &&
+		gets "$OTHER" REJECTED "$REJ_NO_LISTENER" &&
+		set_switches class=7 attribute=0x14 drop=1000 && request && answer &&
+		gets "$CLIENT" ESTABLISHED && call notify "$SERVER"
+}
+
+stops_repeating() {
+	local before counter=/sys/class/infiniband/vhca1/ports/1/cm_tx_retries/rep
+	notified && read -r before <"$counter" && gets "$SERVER" ESTABLISHED &&
+		/busybox usleep 1500000 && (($(<"$counter") == before))
+}
+
+# ends_at_once disconnect|destroy
+ends_at_once() { notified && call "$1" "$SERVER" && gets "$CLIENT" DISCONNECTED; }
+
+# The distribution's ib_cm needs a workaround for these, which ib-notify tests.
+if [[ $IB_CM == ours ]]; then
+	must sysctl -q net.rdma_cm.response_timeout_ms=1024
+	check_ids "a notification stops the REP's repeats, though a handler sleeps" stops_repeating
+	check_ids "a disconnect can follow it at once" ends_at_once disconnect
+	check_ids "and so can a destroy" ends_at_once destroy
+	must sysctl -q net.rdma_cm.response_timeout_ms=4096
+fi
+
 # The adapter itself: each wrong attribute at the server must stop the data.
 RETRIES_EXCEEDED=12
 spoiled() {

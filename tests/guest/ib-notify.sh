@@ -3,12 +3,13 @@
 #
 # A disconnect, a reject or a destroy that overtakes rdma_notify() makes no caller sleep.
 #
-# runs: distro ours vhca
-# full: debug ours vhca
+# runs: distro fallback vhca
+# full: debug fallback vhca
 # arguments: maxcpus=1
 
-# On one processor ib_cm has one worker, so a handler that sleeps in it lets the
-# script choose the order of what is queued behind.
+# This tests a workaround for the distribution's ib_cm; ib-connect has the checks for ours.
+# On one processor the distribution's has one worker, so a handler that sleeps in it lets
+# the script choose the order of what is queued behind.
 
 . tests/guest/lib-ibtest.sh
 setup_ibtest
