@@ -85,7 +85,8 @@ static struct ibcm_id *listener_insert(struct ibcm_id *id, __be64 service_id, bo
 	}
 
 	id->cm.service_id = service_id;
-	id->listener = (struct ibcm_listener){ .shares = 1 };
+	/* Only rdma_cm shares listeners, and our check would hide its own switch and reason. */
+	id->listener = (struct ibcm_listener){ .shares = 1, .checks_partition = may_share };
 	INIT_LIST_HEAD(&id->listener.turns);
 	rb_add(&id->listener.node, &dev->listeners, listener_less);
 	return id;

@@ -251,8 +251,9 @@ static bool req_is_in_own_partition(const struct ibcm_rx *rx, const struct sa_pa
 }
 
 /* Consumers pass these fields to their QPs unchecked. */
-static bool req_check_fields(const struct ibcm_rx *rx, const struct sa_path_rec *primary)
+static bool req_check_fields(const struct request *request, const struct sa_path_rec *primary)
 {
+	const struct ibcm_rx *rx = request->rx;
 	u8 largest_mtu = rx->port->link == IBCM_LINK_OPA ? (u8)OPA_MTU_10240 : (u8)IB_MTU_4096;
 
 	if (!READ_ONCE(ibcm_checks.request_fields))
@@ -262,7 +263,7 @@ static bool req_check_fields(const struct ibcm_rx *rx, const struct sa_path_rec 
 				  NULL);
 	if (primary->mtu < IB_MTU_256 || primary->mtu > largest_mtu)
 		return req_reject(rx, IBCM_DROP_BAD_REQUEST, IB_CM_REJ_INVALID_MTU, NULL);
-	if (!req_is_in_own_partition(rx, primary))
+	if (!request->listener->listener.checks_partition && !req_is_in_own_partition(rx, primary))
 		return req_reject_gid(rx, IBCM_DROP_BAD_REQUEST);
 	return true;
 }
@@ -326,8 +327,9 @@ void ibcm_receive_req(struct ibcm_rx *rx)
 
 	ibcm_parse_primary_path(rx->mad, &rx->origin, &primary);
 	if (req_check_gids(rx, &primary) && !request_is_repeat(&request, IBCM_BY_REQ_ID) &&
-	    req_find_listener(&request, primary.service_id) && req_check_fields(rx, &primary) &&
-	    req_find_paths(&request, &primary) && req_check_qpn(&request))
+	    req_find_listener(&request, primary.service_id) &&
+	    req_check_fields(&request, &primary) && req_find_paths(&request, &primary) &&
+	    req_check_qpn(&request))
 		request_admit(&request);
 	request_release(&request);
 }
