@@ -6,15 +6,50 @@
 
 #include "monitor.h"
 
+/* More than the counters of a namespace need. */
+#define STATS_SIZE SZ_8K
+
 /* The page of a dump that is being filled. */
 struct dump_page {
 	struct sk_buff *skb;
 	struct netlink_callback *cb;
+	struct stats_answer *answer;	/* room for the counters, in a dump of those */
 };
+
+/* Starts a dump that can cover every namespace. */
+static int dump_start(struct netlink_callback *cb)
+{
+	struct monitor_dump *dump = monitor_dump_of(cb);
+
+	monitor_dump_start(cb);
+	dump->all_netns = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, HAWSER_A_ALL_NETNS);
+	if (dump->all_netns && !(dump->reader.admin && net_eq(sock_net(cb->skb->sk), &init_net))) {
+		NL_SET_ERR_MSG(cb->extack, "this needs CAP_NET_ADMIN in the initial namespace");
+		return -EPERM;
+	}
+	return 0;
+}
+
+/* Begins a message about the namespace with the inode number @netns. */
+static void *page_header(struct dump_page *page, u8 command, u32 netns)
+{
+	void *header = monitor_dump_header(page->skb, page->cb, command);
+
+	if (header && monitor_dump_of(page->cb)->all_netns &&
+	    nla_put_u32(page->skb, HAWSER_A_NETNS, netns)) {
+		genlmsg_cancel(page->skb, header);
+		return NULL;
+	}
+	return header;
+}
 
 int monitor_ids_start(struct netlink_callback *cb)
 {
-	monitor_dump_start(cb);
+	int err = dump_start(cb);
+
+	if (err)
+		return err;
+
 	monitor_dump_of(cb)->walk = cma_inspect_start();
 	return monitor_dump_of(cb)->walk ? 0 : -ENOMEM;
 }
@@ -23,7 +58,7 @@ static int ids_dump_one(const struct cma_id_info *id, void *context)
 {
 	struct dump_page *page = context;
 	const struct monitor_reader *reader = &monitor_dump_of(page->cb)->reader;
-	void *header = monitor_dump_header(page->skb, page->cb, HAWSER_CMD_ID);
+	void *header = page_header(page, HAWSER_CMD_ID, id->netns);
 
 	if (!header)
 		return -EMSGSIZE;
@@ -32,11 +67,11 @@ static int ids_dump_one(const struct cma_id_info *id, void *context)
 
 int monitor_ids_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
+	struct monitor_dump *dump = monitor_dump_of(cb);
+	struct net *net = dump->all_netns ? NULL : sock_net(skb->sk);
 	struct dump_page page = { skb, cb };
-	int err = cma_inspect_ids(monitor_dump_of(cb)->walk, sock_net(skb->sk), ids_dump_one,
-				  &page);
 
-	return err ? skb->len : 0;
+	return cma_inspect_ids(dump->walk, net, ids_dump_one, &page) ? skb->len : 0;
 }
 
 int monitor_ids_done(struct netlink_callback *cb)
@@ -45,29 +80,106 @@ int monitor_ids_done(struct netlink_callback *cb)
 	return 0;
 }
 
+/* Starts a dump that takes one namespace at a time. The initial one is the first of all. */
+int monitor_nets_start(struct netlink_callback *cb)
+{
+	int err = dump_start(cb);
+
+	if (!err)
+		monitor_dump_of(cb)->net = get_net(sock_net(cb->skb->sk));
+	return err;
+}
+
+/* The reference to @net keeps it in the list. The result has one too, or is NULL. */
+static struct net *nets_next(struct net *net)
+{
+	guard(rcu)();
+	list_for_each_entry_continue_rcu(net, &net_namespace_list, list)
+		if (maybe_get_net(net))
+			return net;
+	return NULL;
+}
+
+/* @dump_net gives an error when the page is full, and is then called again for the next. */
+static int nets_dump(struct dump_page *page,
+		     int (*dump_net)(struct dump_page *page, struct monitor_dump *dump))
+{
+	struct monitor_dump *dump = monitor_dump_of(page->cb);
+
+	while (dump->net) {
+		struct net *done = dump->net;
+
+		if (dump_net(page, dump))
+			return page->skb->len;
+
+		dump->position = 0;
+		dump->net = dump->all_netns ? nets_next(done) : NULL;
+		put_net(done);
+		cond_resched();
+	}
+	return 0;
+}
+
+int monitor_nets_done(struct netlink_callback *cb)
+{
+	if (monitor_dump_of(cb)->net)
+		put_net(monitor_dump_of(cb)->net);
+	return 0;
+}
+
 static int failures_dump_one(const struct cma_failure *failure, void *context)
 {
 	struct dump_page *page = context;
-	const struct monitor_reader *reader = &monitor_dump_of(page->cb)->reader;
+	const struct monitor_dump *dump = monitor_dump_of(page->cb);
 	void *header;
 
-	if (!monitor_may_see(reader, failure->owner.uid))
+	if (!monitor_may_see(&dump->reader, failure->owner.uid))
 		return 0;
 
-	header = monitor_dump_header(page->skb, page->cb, HAWSER_CMD_FAILURE);
+	header = page_header(page, HAWSER_CMD_FAILURE, dump->net->ns.inum);
 	if (!header)
 		return -EMSGSIZE;
 	return monitor_message_end(page->skb, header,
-				   monitor_put_failure(page->skb, failure, reader));
+				   monitor_put_failure(page->skb, failure, &dump->reader));
+}
+
+static int failures_dump_net(struct dump_page *page, struct monitor_dump *dump)
+{
+	return cma_journal_read(dump->net, &dump->position, failures_dump_one, page);
 }
 
 int monitor_failures_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	struct dump_page page = { skb, cb };
-	int err = cma_journal_read(sock_net(skb->sk), &monitor_dump_of(cb)->position,
-				   failures_dump_one, &page);
+	return nets_dump(&(struct dump_page){ skb, cb }, failures_dump_net);
+}
 
-	return err ? skb->len : 0;
+static int put_tally(struct sk_buff *skb, const struct cma_tally *tally)
+{
+	return nla_put_u32(skb, HAWSER_A_REASON, tally->reason) ||
+	       monitor_put_u64(skb, HAWSER_A_COUNT, tally->count) ||
+	       monitor_put_string(skb, HAWSER_A_DEVICE, tally->device) ||
+	       monitor_put_u32(skb, HAWSER_A_SERVICE, tally->service);
+}
+
+static int tallies_dump_net(struct dump_page *page, struct monitor_dump *dump)
+{
+	struct cma_tally tally;
+
+	for (; cma_journal_tally(dump->net, dump->position, &tally); dump->position++) {
+		void *header;
+
+		if (!tally.count)
+			continue;
+		header = page_header(page, HAWSER_CMD_TALLY, dump->net->ns.inum);
+		if (!header || monitor_message_end(page->skb, header, put_tally(page->skb, &tally)))
+			return -EMSGSIZE;
+	}
+	return 0;
+}
+
+int monitor_tallies_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return nets_dump(&(struct dump_page){ skb, cb }, tallies_dump_net);
 }
 
 /* An address that the request leaves out is given no family. */
@@ -219,6 +331,7 @@ static int put_stats(struct sk_buff *skb, void *context)
 	struct stats_answer *answer = context;
 	int err = 0;
 
+	cma_stats_read(answer->net, &answer->info);
 	for (int reason = HAWSER_REASON_NONE + 1; reason < HAWSER_NR_REASONS && !err; reason++)
 		err = put_reason(skb, answer->net, reason);
 	for (int state = 0; state < CMA_STATS_NR_STATES && !err; state++)
@@ -236,8 +349,31 @@ int monitor_stats(struct sk_buff *request, struct genl_info *info)
 		return -ENOMEM;
 
 	answer->net = genl_info_net(info);
-	cma_stats_read(answer->net, &answer->info);
-	return monitor_reply(info, SZ_8K, put_stats, answer);
+	return monitor_reply(info, STATS_SIZE, put_stats, answer);
+}
+
+int monitor_stats_start(struct netlink_callback *cb)
+{
+	cb->min_dump_alloc = STATS_SIZE;
+	return monitor_nets_start(cb);
+}
+
+static int stats_dump_net(struct dump_page *page, struct monitor_dump *dump)
+{
+	void *header = page_header(page, HAWSER_CMD_STATS, dump->net->ns.inum);
+
+	if (!header)
+		return -EMSGSIZE;
+
+	page->answer->net = dump->net;
+	return monitor_message_end(page->skb, header, put_stats(page->skb, page->answer));
+}
+
+int monitor_stats_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct stats_answer *answer __free(kfree) = kmalloc(sizeof(*answer), GFP_KERNEL);
+
+	return answer ? nets_dump(&(struct dump_page){ skb, cb, answer }, stats_dump_net) : -ENOMEM;
 }
 
 /* Twice as many cookies as were asked for: first those that were killed, then the request's. */

@@ -6,7 +6,11 @@
 #include "monitor.h"
 
 /* More than the message for any id or failure needs. */
-#define NOTIFICATION_SIZE 1536
+#define NOTIFICATION_SIZE 2560
+
+static const struct nla_policy dump_policy[] = {
+	[HAWSER_A_ALL_NETNS] = { .type = NLA_FLAG },
+};
 
 static const struct nla_policy route_policy[] = {
 	[HAWSER_A_LOCAL] = NLA_POLICY_MIN_LEN(sizeof(sa_family_t)),
@@ -27,10 +31,15 @@ static const struct genl_ops ops[] = {
 		.start = monitor_ids_start,
 		.dumpit = monitor_ids_dump,
 		.done = monitor_ids_done,
+		.policy = dump_policy,
+		.maxattr = ARRAY_SIZE(dump_policy) - 1,
 	}, {
 		.cmd = HAWSER_CMD_FAILURE,
-		.start = monitor_dump_start,
+		.start = monitor_nets_start,
 		.dumpit = monitor_failures_dump,
+		.done = monitor_nets_done,
+		.policy = dump_policy,
+		.maxattr = ARRAY_SIZE(dump_policy) - 1,
 	}, {
 		.cmd = HAWSER_CMD_ROUTE,
 		.doit = monitor_route,
@@ -39,6 +48,18 @@ static const struct genl_ops ops[] = {
 	}, {
 		.cmd = HAWSER_CMD_STATS,
 		.doit = monitor_stats,
+		.start = monitor_stats_start,
+		.dumpit = monitor_stats_dump,
+		.done = monitor_nets_done,
+		.policy = dump_policy,
+		.maxattr = ARRAY_SIZE(dump_policy) - 1,
+	}, {
+		.cmd = HAWSER_CMD_TALLY,
+		.start = monitor_nets_start,
+		.dumpit = monitor_tallies_dump,
+		.done = monitor_nets_done,
+		.policy = dump_policy,
+		.maxattr = ARRAY_SIZE(dump_policy) - 1,
 	}, {
 		.cmd = HAWSER_CMD_KILL,
 		.doit = monitor_kill,
@@ -80,8 +101,19 @@ static const struct genl_ops ops[] = {
 	},
 };
 
-static const struct genl_multicast_group groups[] = {
-	{ .name = HAWSER_GENL_MONITOR, .flags = GENL_MCAST_CAP_NET_ADMIN },
+enum monitor_group {
+	GROUP_MONITOR,
+	GROUP_MONITOR_ALL,
+	GROUP_AUDIT,
+	NR_GROUPS,
+};
+
+static const struct genl_multicast_group groups[NR_GROUPS] = {
+	[GROUP_MONITOR] = { .name = HAWSER_GENL_MONITOR, .flags = GENL_MCAST_CAP_NET_ADMIN },
+	[GROUP_MONITOR_ALL] = {
+		.name = HAWSER_GENL_MONITOR_ALL, .flags = GENL_MCAST_CAP_NET_ADMIN
+	},
+	[GROUP_AUDIT] = { .name = HAWSER_GENL_AUDIT, .flags = GENL_MCAST_CAP_NET_ADMIN },
 };
 
 static struct genl_family monitor_family = {
@@ -146,7 +178,7 @@ int monitor_reply(struct genl_info *info, size_t size,
 /*
  * Netlink can only say whether a group has a member in some namespace. To spare
  * the others the cost of building messages, each namespace remembers for a while
- * that its last one reached nobody.
+ * that its last one to a group reached nobody.
  *
  * A socket that joins anywhere voids all those memories. It becomes a member only
  * just after we hear of it, so none is formed for a while after a join either.
@@ -155,40 +187,87 @@ int monitor_reply(struct genl_info *info, size_t size,
 
 static atomic64_t last_join;	/* in jiffies */
 
-/* Under this id, each namespace has an atomic64_t: when a message last reached nobody. */
+static unsigned long joined;	/* a bit for each group that may ever have had a member */
+
+struct group_state {
+	atomic64_t unwatched_at;	/* when a message last reached nobody */
+	atomic_t unsent;		/* messages that found no memory, since the last that did */
+};
+
+/* Each namespace has one, under net_id. */
+struct monitor_net {
+	struct group_state groups[NR_GROUPS];
+};
+
 static unsigned int net_id;
+
+/* The namespace in which a group gets the notifications of @net. */
+static struct net *group_home(enum monitor_group group, struct net *net)
+{
+	return group == GROUP_MONITOR ? net : &init_net;
+}
+
+static struct group_state *group_state(enum monitor_group group, struct net *home)
+{
+	struct monitor_net *monitor_net = net_generic(home, net_id);
+
+	return &monitor_net->groups[group];
+}
+
+static __always_inline bool group_is_watching(enum monitor_group group, struct net *net)
+{
+	struct net *home = group_home(group, net);
+	u64 unwatched_at;
+
+	if (!test_bit(group, &joined) || !genl_has_listeners(&monitor_family, home, group))
+		return false;
+
+	unwatched_at = atomic64_read(&group_state(group, home)->unwatched_at);
+	return time_before64(unwatched_at, (u64)atomic64_read(&last_join) + UNWATCHED_FOR) ||
+	       time_after64(get_jiffies_64(), unwatched_at + UNWATCHED_FOR);
+}
 
 static bool monitor_is_watching(struct net *net)
 {
-	u64 unwatched_at, now = get_jiffies_64();
-
-	if (!genl_has_listeners(&monitor_family, net, 0))
-		return false;
-
-	unwatched_at = atomic64_read(net_generic(net, net_id));
-	return unwatched_at < atomic64_read(&last_join) + UNWATCHED_FOR ||
-	       unwatched_at + UNWATCHED_FOR < now;
+	return group_is_watching(GROUP_MONITOR, net) || group_is_watching(GROUP_MONITOR_ALL, net);
 }
 
+typedef int monitor_fill(struct sk_buff *skb, const struct monitor_reader *reader,
+			 const void *context);
+
 /* A watcher never holds a connection up: if memory is short, it is told that it lost messages. */
-static noinline void monitor_notify(struct net *net, u8 command,
-				    int (*fill)(struct sk_buff *skb,
-						const struct monitor_reader *reader,
-						const void *context),
-				    const void *context)
+static noinline void monitor_notify_group(enum monitor_group group, struct net *net, u8 command,
+					  monitor_fill *fill, const void *context)
 {
-	const struct monitor_reader watcher = { .user_ns = net->user_ns, .admin = true };
+	struct net *home = group_home(group, net);
+	const struct monitor_reader watcher = { .user_ns = home->user_ns, .admin = true };
 	struct sk_buff *skb = genlmsg_new(NOTIFICATION_SIZE, GFP_NOWAIT | __GFP_NOWARN);
 	void *header = skb ? genlmsg_put(skb, 0, 0, &monitor_family, 0, command) : NULL;
+	struct group_state *state = group_state(group, home);
+	u32 unsent = atomic_xchg(&state->unsent, 0);
 	u64 now = get_jiffies_64();
 
-	if (!header || monitor_message_end(skb, header, fill(skb, &watcher, context))) {
+	if (!header || fill(skb, &watcher, context) ||
+	    nla_put_u32(skb, HAWSER_A_NETNS, net->ns.inum) ||
+	    monitor_put_u64(skb, HAWSER_A_TIME_NS, ktime_get_real_ns()) ||
+	    monitor_put_u32(skb, HAWSER_A_LOST, unsent)) {
 		nlmsg_free(skb);
-		genl_set_err(&monitor_family, net, 0, 0, -ENOBUFS);
+		atomic_add(unsent + 1, &state->unsent);
+		genl_set_err(&monitor_family, home, 0, group, -ENOBUFS);
 		return;
 	}
-	if (!compat_genl_multicast(&monitor_family, net, skb, GFP_NOWAIT | __GFP_NOWARN))
-		atomic64_set(net_generic(net, net_id), now);
+
+	genlmsg_end(skb, header);
+	if (!compat_genl_multicast(&monitor_family, home, skb, group, GFP_NOWAIT | __GFP_NOWARN))
+		atomic64_set(&state->unwatched_at, now);
+}
+
+static void monitor_notify(struct net *net, u8 command, monitor_fill *fill, const void *context)
+{
+	for (enum monitor_group group = 0; group < NR_GROUPS; group++)
+		if ((group != GROUP_AUDIT || command != HAWSER_CMD_EVENT) &&
+		    group_is_watching(group, net))
+			monitor_notify_group(group, net, command, fill, context);
 }
 
 struct id_event {
@@ -219,8 +298,7 @@ static int fill_failure(struct sk_buff *skb, const struct monitor_reader *reader
 
 static void monitor_failure(struct net *net, const struct cma_failure *failure)
 {
-	if (monitor_is_watching(net))
-		monitor_notify(net, HAWSER_CMD_FAILURE, fill_failure, failure);
+	monitor_notify(net, HAWSER_CMD_FAILURE, fill_failure, failure);
 }
 
 struct log_record {
@@ -237,9 +315,7 @@ static int fill_log(struct sk_buff *skb, const struct monitor_reader *reader, co
 
 static void monitor_log(struct net *net, const struct cma_failure *connection, bool incoming)
 {
-	if (monitor_is_watching(net))
-		monitor_notify(net, HAWSER_CMD_LOG, fill_log,
-			       &(struct log_record){ connection, incoming });
+	monitor_notify(net, HAWSER_CMD_LOG, fill_log, &(struct log_record){ connection, incoming });
 }
 
 static const struct cma_observer monitor_observer = {
@@ -253,13 +329,14 @@ static const struct cma_observer monitor_observer = {
 static int monitor_joining(int group)
 {
 	atomic64_set(&last_join, get_jiffies_64());
+	set_bit(group, &joined);
 	cma_observer_set(&monitor_observer);
 	return 0;
 }
 
 static struct pernet_operations monitor_net_ops = {
 	.id = &net_id,
-	.size = sizeof(atomic64_t),
+	.size = sizeof(struct monitor_net),
 };
 
 int monitor_init(void)
@@ -278,8 +355,8 @@ int monitor_init(void)
 		unregister_pernet_subsys(&monitor_net_ops);
 		return err;
 	}
-	if (!hears_of_joins)
-		cma_observer_set(&monitor_observer);
+	for (int group = 0; group < NR_GROUPS && !hears_of_joins; group++)
+		monitor_joining(group);
 	return 0;
 }
 

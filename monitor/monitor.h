@@ -19,9 +19,11 @@ struct monitor_reader {
 /* A dump's state, in cb->ctx. Whoever reads a later page has the rights of the one who asked. */
 struct monitor_dump {
 	struct monitor_reader reader;
+	bool all_netns;
+	struct net *net;		/* whose counters or failures come next, with a reference */
 	union {
 		struct cma_walk *walk;	/* how far a dump of ids has come */
-		u64 position;		/* how far a dump of failures has come */
+		u64 position;		/* how far another dump has come in @net */
 	};
 };
 
@@ -66,6 +68,11 @@ static inline int monitor_put_u64(struct sk_buff *skb, int type, u64 value)
 int monitor_ids_start(struct netlink_callback *cb);
 int monitor_ids_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int monitor_ids_done(struct netlink_callback *cb);
+int monitor_nets_start(struct netlink_callback *cb);
+int monitor_nets_done(struct netlink_callback *cb);
+int monitor_stats_start(struct netlink_callback *cb);
+int monitor_stats_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int monitor_tallies_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int monitor_failures_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int monitor_route(struct sk_buff *request, struct genl_info *info);
 int monitor_stats(struct sk_buff *request, struct genl_info *info);

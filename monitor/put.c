@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Ids, failures and their parts, as netlink attributes. */
 #include <linux/pid.h>
+#include <linux/pid_namespace.h>
 
 #include "monitor.h"
 
@@ -35,6 +36,54 @@ int monitor_put_addr(struct sk_buff *skb, int type, const union saddr *addr)
 	return nla_put(skb, type, size, &clean);
 }
 
+static int put_ns_pid(struct sk_buff *skb, const struct upid *upid)
+{
+	struct nlattr *nest = nla_nest_start(skb, HAWSER_A_NS_PID);
+
+	if (!nest || nla_put_u32(skb, HAWSER_A_PID_NS, upid->ns->ns.inum) ||
+	    nla_put_u32(skb, HAWSER_A_PID, upid->nr))
+		return -EMSGSIZE;
+
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+/*
+ * The PID namespace of a group's member is not known. So a notification has the number
+ * that the process knows itself by, and, unless it is for a container, that of the host.
+ */
+static int put_pids(struct sk_buff *skb, struct pid *pid, const struct monitor_reader *reader)
+{
+	if (reader->is_current)
+		return monitor_put_u32(skb, HAWSER_A_PID, pid_vnr(pid));
+
+	return put_ns_pid(skb, &pid->numbers[pid->level]) ||
+	       (pid->level && reader->user_ns == &init_user_ns && put_ns_pid(skb, pid->numbers));
+}
+
+/* The path is from the host's root, and so is not for a container to see. */
+static noinline int put_cgroup(struct sk_buff *skb, struct pid *pid,
+			       const struct monitor_reader *reader)
+{
+	char path[HAWSER_RULE_CGROUP_SIZE];
+	struct task_struct *process;
+	size_t len;
+
+	if (!reader->admin || reader->user_ns != &init_user_ns)
+		return 0;
+
+	guard(rcu)();
+	process = pid_task(pid, PIDTYPE_TGID);
+	if (!process)
+		return 0;
+
+	policy_cgroup_path(process, path);
+	len = strlen(path);
+	if (len > 1 && path[len - 1] == '/')
+		path[len - 1] = '\0';
+	return nla_put_string(skb, HAWSER_A_CGROUP, path);
+}
+
 static int put_process(struct sk_buff *skb, const struct cma_owner_info *owner,
 		       const struct monitor_reader *reader)
 {
@@ -43,8 +92,9 @@ static int put_process(struct sk_buff *skb, const struct cma_owner_info *owner,
 	if (!monitor_may_see(reader, owner->uid))
 		return 0;
 
-	return monitor_put_u32(skb, HAWSER_A_PID, reader->is_current ? pid_vnr(owner->pid) : 0) ||
-	       nla_put_string(skb, HAWSER_A_COMM, owner->name);
+	return (owner->pid && put_pids(skb, owner->pid, reader)) ||
+	       nla_put_string(skb, HAWSER_A_COMM, owner->name) ||
+	       put_cgroup(skb, owner->pid, reader);
 }
 
 static int put_owner(struct sk_buff *skb, int type, const struct cma_owner_info *owner,
@@ -111,6 +161,8 @@ int monitor_put_id(struct sk_buff *skb, const struct cma_id_info *id,
 	       monitor_put_u64(skb, HAWSER_A_AGE_MS, id->age_ms) ||
 	       monitor_put_addr(skb, HAWSER_A_LOCAL, &id->local) ||
 	       monitor_put_addr(skb, HAWSER_A_PEER, &id->peer) ||
+	       (id->peer.family &&
+		nla_put_u32(skb, HAWSER_A_DIRECTION, id->passive ? HAWSER_IN : HAWSER_OUT)) ||
 	       nla_put_u32(skb, HAWSER_A_PORT_SPACE, id->ps) ||
 	       nla_put_u32(skb, HAWSER_A_QP_TYPE, id->qp_type) ||
 	       monitor_put_u32(skb, HAWSER_A_QPN, id->qpn) ||

@@ -114,6 +114,16 @@ int cma_journal_read(struct net *net, u64 *position,
 		     void *context);
 u64 cma_journal_count(struct net *net, enum hawser_reason reason);
 
+/* How often a reason has occurred on one device and for one service. Either may be absent. */
+struct cma_tally {
+	u64 count;
+	enum hawser_reason reason;
+	u16 service;
+	char device[IB_DEVICE_NAME_MAX];
+};
+
+bool cma_journal_tally(struct net *net, unsigned int index, struct cma_tally *tally);
+
 /**
  * struct cma_route_info - what a bind or a resolution would find
  * @found: the addresses, interface and device, as far as they were found; its

@@ -49,7 +49,8 @@ def watch() -> socket.socket:
     sock = cleanup.enter_context(socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC))
     sock.send(struct.pack("IHH8xBB2xHH8s", 32, GENL_ID_CTRL, 1, CTRL_CMD_GETFAMILY, 1, 12,
                           CTRL_ATTR_FAMILY_NAME, b"hawser"))
-    [group] = attributes(attributes(sock.recv(65536)[20:])[CTRL_ATTR_MCAST_GROUPS]).values()
+    groups = attributes(attributes(sock.recv(65536)[20:])[CTRL_ATTR_MCAST_GROUPS]).values()
+    [group] = [group for group in groups if b"monitor\0" in group]
     sock.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, attributes(group)[CTRL_ATTR_MCAST_GRP_ID])
     sock.setblocking(False)
     return sock

@@ -53,7 +53,7 @@ for name in {1..32}; do
 		must not acts ok "2 close, new, $line" >/dev/null
 	done
 done
-check_eq "the ring has at most 256 entries" 256 "$(entries)"
+check_eq "a user has at most 256 entries" 256 "$(entries uid 0)"
 check "and still has the rarest" prints "*100 times*" why local :7100
 
 must acts EINVAL "x2000 2 command 999"

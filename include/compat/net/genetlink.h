@@ -8,7 +8,7 @@
 /*
  * compat_genl_on_bind() has a callback run whenever a socket is about to join one
  * of a family's multicast groups, or is false if the kernel cannot do that.
- * compat_genl_multicast() sends to the first group in one namespace, and returns
+ * compat_genl_multicast() sends to a group in one namespace, and returns
  * false if it has no member there. A member whose buffer is full counts, which is
  * why -ESRCH will not do.
  */
@@ -22,11 +22,11 @@ static inline int compat_genl_note_member(struct sock *sk, struct sk_buff *skb, 
 }
 
 static inline bool compat_genl_multicast(const struct genl_family *family, struct net *net,
-					 struct sk_buff *skb, gfp_t gfp)
+					 struct sk_buff *skb, unsigned int group, gfp_t gfp)
 {
 	bool has_member = false;
 
-	genlmsg_multicast_netns_filtered(family, net, skb, 0, 0, gfp, compat_genl_note_member,
+	genlmsg_multicast_netns_filtered(family, net, skb, 0, group, gfp, compat_genl_note_member,
 					 &has_member);
 	return has_member;
 }
@@ -35,9 +35,9 @@ static inline bool compat_genl_multicast(const struct genl_family *family, struc
 #define compat_genl_on_bind(family, callback) ((void)(family), (void)(callback), false)
 
 static inline bool compat_genl_multicast(const struct genl_family *family, struct net *net,
-					 struct sk_buff *skb, gfp_t gfp)
+					 struct sk_buff *skb, unsigned int group, gfp_t gfp)
 {
-	genlmsg_multicast_netns(family, net, skb, 0, 0, gfp);
+	genlmsg_multicast_netns(family, net, skb, 0, group, gfp);
 	return true;
 }
 #endif

@@ -3,6 +3,12 @@
  * Hawser's generic netlink family. It answers for the socket's network
  * namespace. An attribute that does not apply, is not known, or is not for the
  * asker to see is left out. "Admin" means CAP_NET_ADMIN over the namespace.
+ *
+ * The dumps of ids, failures, stats and tallies take ALL_NETNS from an admin of the
+ * initial namespace. They then cover every namespace, and each message has NETNS.
+ * Each notification has NETNS and TIME_NS, and perhaps LOST.
+ *
+ * Documentation/netlink/specs/hawser.yaml describes the family for generic tools.
  */
 #ifndef _UAPI_RDMA_HAWSER_NETLINK_H
 #define _UAPI_RDMA_HAWSER_NETLINK_H
@@ -13,7 +19,17 @@
 /* Carries HAWSER_CMD_EVENT, HAWSER_CMD_FAILURE and HAWSER_CMD_LOG. Joining it needs admin. */
 #define HAWSER_GENL_MONITOR	"monitor"
 
+/*
+ * These two carry the notifications of every namespace, and only in the initial one.
+ * The second leaves out events, and so spares connections the cost of describing them.
+ */
+#define HAWSER_GENL_MONITOR_ALL	"monitor-all"
+#define HAWSER_GENL_AUDIT	"audit"
+
 #define HAWSER_KILL_MAX		4096
+
+/* A higher port is likely to be ephemeral, and is not counted as a service. */
+#define HAWSER_SERVICE_MAX	32767
 
 enum hawser_command {
 	HAWSER_CMD_UNSPEC,
@@ -21,7 +37,7 @@ enum hawser_command {
 	/*
 	 * Dump; one message an id: COOKIE, STATE, AGE_MS, LOCAL, PEER, PORT_SPACE,
 	 * QP_TYPE, QPN, IFNAME, DEVICE, DEVICE_PORT, TRANSPORT, OWNER, TOS,
-	 * WIRE_PORT, REASON, FAULT, MTU, for a connection QP_STATE and PEER_QPN,
+	 * WIRE_PORT, REASON, FAULT, MTU, for a connection DIRECTION, QP_STATE and PEER_QPN,
 	 * and for a listener BACKLOG and PENDING. RULE, VERDICT
 	 * and each GIVEN say what the rules did, here and in the next two commands.
 	 */
@@ -46,12 +62,12 @@ enum hawser_command {
 	 */
 	HAWSER_CMD_ROUTE,
 
-	/* The reply has many of REASON_COUNTER, STATE_COUNTER and LATENCY. */
+	/* Also a dump. A message has many of REASON_COUNTER, STATE_COUNTER and LATENCY. */
 	HAWSER_CMD_STATS,
 
 	/*
-	 * Admin. Disconnects those of COOKIES that are connected. The reply has
-	 * the COOKIES of these, unless there were none.
+	 * Admin. Ends those of COOKIES that are connected or connecting. The reply
+	 * has the COOKIES of these, unless there were none.
 	 */
 	HAWSER_CMD_KILL,
 
@@ -98,6 +114,12 @@ enum hawser_command {
 	 * RTT_NS, or else REASON, STATUS and that reason's facts.
 	 */
 	HAWSER_CMD_PING,
+
+	/*
+	 * Dump of the counters of failures: REASON, COUNT, and perhaps DEVICE and SERVICE.
+	 * The counts of a reason add up to its REASON_COUNTER.
+	 */
+	HAWSER_CMD_TALLY,
 };
 
 enum hawser_attr {
@@ -122,11 +144,11 @@ enum hawser_attr {
 	HAWSER_A_GID,			/* 16 bytes */
 	HAWSER_A_GID_INDEX,		/* u32 */
 	HAWSER_A_ROCE_VERSION,		/* u32 */
-	HAWSER_A_OWNER,			/* nest: MODULE, or UID with perhaps PID and COMM */
+	HAWSER_A_OWNER,			/* nest: MODULE; or UID, perhaps PID, COMM, CGROUP */
 	HAWSER_A_HOLDER,		/* likewise */
 	HAWSER_A_MODULE,		/* string */
 	HAWSER_A_UID,			/* u32 */
-	HAWSER_A_PID,			/* u32: for admin and that user; not in notifications */
+	HAWSER_A_PID,			/* u32: for admin and that user; see also NS_PID */
 	HAWSER_A_COMM,			/* string of any bytes: for admin and that user */
 	HAWSER_A_BACKLOG,		/* u32; left out if there is no limit */
 	HAWSER_A_PENDING,		/* u32 */
@@ -164,6 +186,14 @@ enum hawser_attr {
 	HAWSER_A_MTU,			/* u32: of an InfiniBand or RoCE path, in bytes */
 	HAWSER_A_FAULT,			/* u32: enum hawser_reason; why an id is cut off now */
 	HAWSER_A_RTT_NS,		/* u64 */
+	HAWSER_A_ALL_NETNS,		/* flag */
+	HAWSER_A_NETNS,			/* u32: the inode number of a network namespace */
+	HAWSER_A_TIME_NS,		/* u64: since 1970, in UTC */
+	HAWSER_A_NS_PID,		/* nest: PID_NS, PID; in notifications, in place of PID */
+	HAWSER_A_PID_NS,		/* u32: the inode number of a PID namespace */
+	HAWSER_A_CGROUP,		/* string: for an admin in the initial user namespace */
+	HAWSER_A_SERVICE,		/* u32: the server's port */
+	HAWSER_A_LOST,			/* u32: earlier notifications that found no memory */
 
 	__HAWSER_A_COUNT,
 	HAWSER_A_MAX = __HAWSER_A_COUNT - 1
