@@ -43,6 +43,17 @@ static void set(struct rdma_cm_id *id, const char *word)
 	printf("%s needs Hawser\n", name);
 }
 
+/* An errno can have many causes, and the id's reason tells them apart. */
+static void fail(struct rdma_cm_id *id, const char *step)
+{
+	int error = errno;
+	__u32 reason;
+
+	if (hawser_get_option(id, HAWSER_OPT_REASON, &reason))
+		errx(1, "%s: %s", step, strerror(error));
+	errx(1, "%s: %s (%s)", step, strerror(error), hawser_reason_name(reason));
+}
+
 static void show(struct rdma_cm_id *id)
 {
 	struct ibv_path_data path;
@@ -74,14 +85,17 @@ int main(int argc, char **argv)
 		set(id, argv[i]);
 
 	/* The device is known before any packet is sent, unless the address is loopback. */
-	must(hawser_bind_toward(id, server->ai_addr));
+	if (hawser_bind_toward(id, server->ai_addr))
+		fail(id, "finding a device");
 	if (id->verbs)
 		printf("device=%s\n", ibv_get_device_name(id->verbs->device));
 
-	must(rdma_resolve_addr(id, NULL, server->ai_addr, TIMEOUT_MS));
+	if (rdma_resolve_addr(id, NULL, server->ai_addr, TIMEOUT_MS))
+		fail(id, "resolving the address");
 	mr = create_qp(id);
 	must(rdma_resolve_route(id, TIMEOUT_MS));
-	must(rdma_connect(id, NULL));
+	if (rdma_connect(id, NULL))
+		fail(id, "connecting");
 	show(id);
 
 	in = mr->addr;

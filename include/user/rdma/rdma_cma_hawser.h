@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include <rdma/hawser_option.h>
+#include <rdma/hawser_reason.h>
 #include <rdma/rdma_cma.h>
 
 /* Reads the value in force. */
@@ -31,6 +32,22 @@ static inline int hawser_api(struct rdma_cm_id *id)
 	if (hawser_get_option(id, HAWSER_OPT_API, &version))
 		return errno == ENOSYS ? 0 : -1;
 	return (int)version;
+}
+
+#define HAWSER_REASON_ROW(id, name) { HAWSER_REASON_##id, name },
+
+/*
+ * Names a value of HAWSER_OPT_REASON as hawser(8) does, as in "no-route". One that is
+ * newer than this header is "unknown". The string is static.
+ */
+static inline const char *hawser_reason_name(__u32 reason)
+{
+	static const struct {
+		__u32 reason;
+		const char *name;
+	} rows[] = { HAWSER_REASONS(HAWSER_REASON_ROW) };
+
+	return reason < HAWSER_NR_REASONS ? rows[reason].name : "unknown";
 }
 
 /* Also without Hawser, this sets TOS, REUSEADDR, AFONLY and ACK_TIMEOUT. */
