@@ -100,7 +100,7 @@ selects 3 src fd77::/17
 selects 0 src fd77:8000::/17
 selects 1 local 0.0.0.0/0
 selects 3 device "$IBDEV/1"
-selects 0 device "${IBDEV}0"
+check "a device is named in full" answers 1 "*no such RDMA device*" list device "${IBDEV}0"
 selects 3 dev "$NETDEV"
 selects 1 owner rping state listening
 selects 2 pid "$listener"

@@ -21,7 +21,7 @@ connections() {
 }
 
 failures() { unshare --net actor <<<$'x9 0 new, resolve 10.55.0.1 1\n0 new, bind 0.0.0.0 1, listen 1'; }
-questions() { hawser list; hawser why; hawser route 10.77.0.2; }
+questions() { hawser -a list; hawser -a why; hawser -a stats prometheus; hawser route 10.77.0.2; }
 killings() { hawser kill all; }
 
 has_raced() {
@@ -31,7 +31,7 @@ has_raced() {
 }
 
 setup_device
-hawser watch >"$TMPDIR/watch" 2>&1 &
+hawser -a watch >"$TMPDIR/watch" 2>&1 &
 VICTIMS+=($!)
 racers=()
 for racer in connections failures questions killings; do

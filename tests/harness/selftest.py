@@ -174,3 +174,22 @@ class ChoiceOfIbCm(unittest.TestCase):
     def test_a_wrong_setting_is_named(self) -> None:
         self.assertRegex(self.choose(file="IB_CM=mine\n"), r"IB_CM=mine in .*: use ours or stock")
         self.assertRegex(self.choose(file="IBCM=stock\n"), r"IBCM=stock in .*only setting is IB_CM")
+
+
+class Version(unittest.TestCase):
+    def version(self, commit: str) -> str:
+        """What scripts/version prints in an export of the tree with this file COMMIT."""
+        with tempfile.TemporaryDirectory() as directory:
+            tree = Path(directory)
+            (tree / "scripts").mkdir()
+            (tree / "scripts/version").symlink_to(TOP / "scripts/version")
+            (tree / "Kbuild").write_text("HAWSER_VERSION := 9.9\n")
+            (tree / "COMMIT").write_text(f"{commit}\n")
+            return run(tree / "scripts/version").strip()
+
+    def test_an_export_names_its_commit(self) -> None:
+        self.assertEqual(self.version("0123456789abcdef" * 2), "9.9+g0123456789ab")
+        self.assertEqual(self.version("0123456789ab.dirty"), "9.9+g0123456789ab.dirty")
+
+    def test_without_a_commit_the_version_stands_alone(self) -> None:
+        self.assertEqual(self.version("$Format:%H$"), "9.9")

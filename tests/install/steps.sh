@@ -110,10 +110,15 @@ is_denied() {
 		grep -q 'Rule 100 denies' <(hawser why reason rule-denied)
 }
 
+is_in_journal() {
+	grep -q 'failure rule-denied' <(journalctl --boot --unit hawser-audit --priority warning)
+}
+
 rules_hold() {
 	check "the rules were loaded before any ordinary service" rules_came_first
 	check "the mount has its DSCP" grep -q 'set dscp 10 (rule 110)' <(hawser list peer :20049)
 	check "a denied port is closed" is_denied
+	check "and the refusal is in the journal" wait_for is_in_journal
 }
 
 stop_users() { umount /mnt && systemctl stop nfs-server && modprobe -r rpcrdma; }

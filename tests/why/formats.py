@@ -37,8 +37,8 @@ types = dict(line.split()[2:] for line in lines if line.startswith("# TYPE "))
 samples = dict(line.split() for line in lines if not line.startswith("#"))
 check("Prometheus: each sample is well formed, once, and of a declared metric",
       len(samples) + 2 * len(types) == len(lines)
-      and all(re.fullmatch(r'\w+\{\w+="[\w-]+"(,le="[\w.+-]+")?\}', name) and float(value) >= 0
-              and re.split(r"(_bucket|_sum|_count)?\{", name)[0] in types
+      and all(re.fullmatch(r'\w+(\{\w+="[\w-]*"(,\w+="[\w.+-]*")*\})?', name)
+              and float(value) >= 0 and re.split(r"(_bucket|_sum|_count)?\{", name)[0] in types
               for name, value in samples.items()))
 
 stats = json.loads(read("stats.json"))

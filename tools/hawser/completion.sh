@@ -34,24 +34,42 @@ _hawser_rule_choices() {
 
 # _hawser_choices COMMAND PREVIOUS_WORD
 _hawser_choices() {
-	local filters='id state reason local peer port device interface owner uid rule'
+	local commands='list why route ping addresses watch capture audit stats kill rule report version'
+	local filters='not id state reason local peer port sport dport port-space device interface owner
+		uid user pid cgroup netns rule'
 	case $1:$2 in
-	*:-n | *:-netns | *:--netns) _hawser_entries /run/netns ;;
-	:*) echo list why route addresses watch capture stats kill rule help ;;
+	*:-n | *:-netns | *:--netns | *:netns) _hawser_entries /run/netns ;;
+	:*) echo "$commands help" ;;
+	help:help) echo "$commands filter" ;;
 	rule:*) _hawser_rule_choices "$2" ;;
-	*:state | *:reason) hawser stats all 2>/dev/null | sed -n "s/^$2 \([^ ]*\).*/\1/p" ;;
+	*:state | *:reason | *:fault)
+		hawser stats all 2>/dev/null | sed -n "s/^${2/fault/reason} \([^ ]*\).*/\1/p"
+		;;
+	*:event)
+		echo failure log established disconnected rejected unreachable device-removal \
+			connect-{request,response,error} address-{resolved,error,change} \
+			route-{resolved,error} multicast-{join,error} timewait-exit
+		;;
 	*:device) _hawser_entries /sys/class/infiniband ;;
 	*:interface) _hawser_entries /sys/class/net ;;
-	*:id | *:local | *:peer | *:port | *:owner | *:uid | *:pid | *:since | *:from | *:route | *:rule) ;;
+	*:user) compgen -u | sed '/[^[:alnum:]_.-]/d' ;;
+	*:direction) echo in out ;;
+	*:port-space) echo tcp udp ib ipoib sdp ;;
+	*:qp-type) echo RC UC UD XRC_INI XRC_TGT ;;
+	*:qp-state) echo RESET INIT RTR RTS SQD SQE ERR ;;
+	*:id | *:local | *:peer | *:port | *:[sd]port | *:owner | *:uid | *:pid | *:cgroup | *:qpn) ;;
+	*:since | *:from | *:route | *:ping | *:rule | *:count | *:timeout) ;;
 	route:*) echo from interface port owner uid ;;
+	ping:*) echo from interface count timeout ;;
 	addresses:addresses) echo all ;;
 	stats:stats) echo all prometheus ;;
 	capture:capture) compopt -o default 2>/dev/null ;;
 	capture:*) echo count local peer device ;;
-	watch:watch) echo "messages $filters" ;;
-	watch:*) echo "$filters" ;;
-	kill:kill) echo "all $filters pid since" ;;
-	list:* | why:* | kill:*) echo "$filters pid since" ;;
+	watch:watch) echo "messages $filters event direction qpn qp-type" ;;
+	watch:* | audit:*) echo "$filters event direction qpn qp-type" ;;
+	why:*) echo "$filters since" ;;
+	kill:kill) echo "all $filters since fault direction qpn qp-type qp-state" ;;
+	list:* | kill:*) echo "$filters since fault direction qpn qp-type qp-state" ;;
 	esac
 }
 
@@ -65,7 +83,7 @@ _hawser() {
 		esac
 	done
 	if [[ $current == -* ]]; then
-		choices='--json --pretty --netns --version --help'
+		choices='--json --pretty --all-netns --netns --dry-run --version --help'
 	else
 		choices=$(_hawser_choices "$command" "${COMP_WORDS[COMP_CWORD - 1]}")
 	fi

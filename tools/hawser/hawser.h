@@ -39,17 +39,33 @@ static inline void *allocated(void *memory)
 	return memory;
 }
 
+/* The options -a and --dry-run. */
+extern bool all_netns, dry_run;
+
 /* The commands. Each takes the words after its name, ended by NULL. */
 int cmd_addresses(char **words);
+int cmd_audit(char **words);
 int cmd_capture(char **words);
 int cmd_kill(char **words);
 int cmd_list(char **words);
 int cmd_ping(char **words);
+int cmd_report(char **words);
 int cmd_route(char **words);
 int cmd_rule(char **words);
 int cmd_stats(char **words);
+int cmd_version(char **words);
 int cmd_watch(char **words);
 int cmd_why(char **words);
+
+/* help.c */
+void help_print_summary(FILE *out);
+bool help_print(const char *topic);
+
+/* version.c */
+extern const char version_of_tool[];
+
+const char *version_of_module(const char *module);
+const char *version_whose(const char *module);
 
 /* word.c */
 extern const char *word_place;
@@ -93,6 +109,7 @@ typedef void netlink_reader(const struct nlmsghdr *message, void *context);
 extern char netlink_complaint[256];
 
 struct mnl_socket *netlink_open(int bus);
+int netlink_receive(struct mnl_socket *socket, netlink_reader *reader, void *context);
 int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_reader *reader,
 		 void *context);
 
@@ -108,14 +125,40 @@ struct kernel_family {
 
 bool kernel_find(struct kernel_family *family);
 struct nlmsghdr *kernel_request_of(const struct kernel_family *family, uint8_t command);
-void kernel_subscribe(const struct kernel_family *family);
-void kernel_follow(const struct kernel_family *family, netlink_reader *reader, void *context);
+bool kernel_is_loaded(void);
 struct nlmsghdr *kernel_request(enum hawser_command command);
 void kernel_check(int status);
 int kernel_try(struct nlmsghdr *request, netlink_reader *reader, void *context);
 json_object *kernel_ask(struct nlmsghdr *request);
 void kernel_dump(enum hawser_command command, record_reader *reader, void *context);
-noreturn void kernel_monitor(record_reader *reader, void *context);
+json_object *kernel_collect(enum hawser_command command);
+
+/* follow.c */
+void follow_await(struct kernel_family *family);
+void follow_join(const struct kernel_family *family);
+bool follow_next(const struct kernel_family *family, int timeout_ms, netlink_reader *reader,
+		 void *context, uint32_t *lost);
+
+/* watch.c */
+bool watch_next(const struct kernel_family *family, int timeout_ms, record_reader *reader,
+		void *context);
+json_object *watch_note(const char *kind);
+
+/* namespace.c */
+void namespace_enter(const char *name);
+uint64_t namespace_parse(const char *name);
+uint64_t namespace_own_net(void);
+uint64_t namespace_own_pid(void);
+void namespace_describe(json_object *record);
+
+/* device.c */
+bool device_exists(const char *name);
+
+/* stats.c */
+json_object *stats_collect(void);
+
+/* metrics.c */
+void metrics_print(void);
 
 /* record.c */
 extern const char *const reason_names[HAWSER_NR_REASONS];
@@ -123,6 +166,7 @@ extern const char *const reason_names[HAWSER_NR_REASONS];
 json_object *record_parse(const struct nlmsghdr *message);
 void record_set(json_object *record, const char *key, json_object *value);
 void record_stamp(json_object *record, uint64_t ns);
+void record_stamp_ago(json_object *record, uint64_t ms);
 json_object *record_get(const json_object *record, const char *key);
 const char *record_text(const json_object *record, const char *key);
 uint64_t record_number(const json_object *record, const char *key);
@@ -144,6 +188,7 @@ struct filter;
 
 struct filter *filter_parse(char **words, enum filter_subject subject);
 bool filter_matches(const struct filter *filter, const json_object *record);
+bool filter_selects_by(const struct filter *filter, const char *keyword);
 void filter_free(struct filter *filter);
 
 /* template.c */
@@ -159,6 +204,9 @@ extern bool output_json, output_pretty;
 void output_record(json_object *record, const char *template);
 void output_item(json_object *record, const char *template);
 size_t output_end(void);
+void output_flush(void);
+
+#define NETNS_TEMPLATE "< netns {netns_name}| netns {netns}>"
 
 #define RULES_TEMPLATE "< rule {rule} {verdict}>< set {given}>"
 
@@ -168,13 +216,21 @@ size_t output_end(void);
 	"< device {device}></{device_port}>< owner {owner}>< uid {owner.uid}>" \
 	"< backlog {backlog}>< pending {pending}>< tos {tos}>< wire-port {wire_port}>" \
 	"< mtu {mtu}>< qp-state {qp_state}>< peer-qpn {peer_qpn}>" \
-	RULES_TEMPLATE "< reason {reason}>< fault {fault}>\n"
+	RULES_TEMPLATE "< reason {reason}>< fault {fault}>" NETNS_TEMPLATE "\n"
 
 #define EXPLANATION_TEMPLATE "<    {message}\n><    Try: {advice}\n>"
 
-#define FAILURE_TEMPLATE \
+#define FAILURE_FACTS_TEMPLATE \
 	"{reason}< ({error})>< owner {owner}>< local {local}>< peer {peer}>" \
-	"< interface {interface}>< device {device}></{device_port}>" RULES_TEMPLATE "\n" \
-	EXPLANATION_TEMPLATE
+	"< interface {interface}>< device {device}></{device_port}>" RULES_TEMPLATE NETNS_TEMPLATE
+
+#define FAILURE_TEMPLATE FAILURE_FACTS_TEMPLATE "\n" EXPLANATION_TEMPLATE
+
+#define LOG_TEMPLATE \
+	"log rule {rule} {verdict} {direction}< local {local}>< peer {peer}>" \
+	"< interface {interface}>< device {device}></{device_port}>< owner {owner}>" \
+	"< uid {owner.uid}>" NETNS_TEMPLATE
+
+#define LOST_TEMPLATE "lost {count} records that could not be delivered"
 
 #endif /* HAWSER_H */

@@ -7,8 +7,6 @@
 
 #include "hawser.h"
 
-#define MONITOR_BUFFER_SIZE (4 << 20)
-
 static struct mnl_socket *genl;
 static struct kernel_family hawser = {
 	.name = HAWSER_GENL_NAME, .group_name = HAWSER_GENL_MONITOR, .module = "rdma_cm",
@@ -16,12 +14,6 @@ static struct kernel_family hawser = {
 
 struct delivery {
 	record_reader *reader;
-	void *context;
-};
-
-struct following {
-	const struct kernel_family *family;
-	netlink_reader *reader;
 	void *context;
 };
 
@@ -71,7 +63,8 @@ static void read_family(const struct nlmsghdr *message, void *context)
 void kernel_check(int status)
 {
 	if (status == -EPERM)
-		errx(EXIT_SYSTEM, "this needs CAP_NET_ADMIN over the network namespace");
+		errx(EXIT_SYSTEM, "this needs CAP_NET_ADMIN %s network namespace",
+		     all_netns ? "in the initial" : "over the");
 	if (status)
 		errx(EXIT_SYSTEM, "the kernel answered: %s", strerror(-status));
 }
@@ -90,9 +83,15 @@ bool kernel_find(struct kernel_family *family)
 	return !status;
 }
 
+/* Asks afresh, so that later requests also reach a module that has been loaded again. */
+bool kernel_is_loaded(void)
+{
+	return kernel_find(&hawser);
+}
+
 static void kernel_open(void)
 {
-	if (!hawser.id && !kernel_find(&hawser))
+	if (!hawser.id && !kernel_is_loaded())
 		errx(EXIT_NOT_LOADED, "%s", access("/sys/module/rdma_cm", F_OK) ?
 		     "rdma_cm is not loaded" :
 		     "the loaded rdma_cm is the stock module, not Hawser's");
@@ -142,68 +141,38 @@ static void deliver(const struct nlmsghdr *message, void *context)
 	json_object_put(record);
 }
 
-void kernel_dump(enum hawser_command command, record_reader *reader, void *context)
+static int kernel_try_dump(enum hawser_command command, record_reader *reader, void *context)
 {
 	struct nlmsghdr *request = kernel_request(command);
 	struct delivery delivery = { reader, context };
 
 	request->nlmsg_flags = NLM_F_DUMP;
-	kernel_check(netlink_talk(genl, request, deliver, &delivery));
+	if (all_netns)
+		mnl_attr_put(request, HAWSER_A_ALL_NETNS, 0, "");
+	return netlink_talk(genl, request, deliver, &delivery);
 }
 
-static void kernel_join(uint32_t group)
+void kernel_dump(enum hawser_command command, record_reader *reader, void *context)
 {
-	if (mnl_socket_setsockopt(genl, NETLINK_ADD_MEMBERSHIP, &group, sizeof(group)))
-		kernel_check(-errno);
+	kernel_check(kernel_try_dump(command, reader, context));
 }
 
-void kernel_subscribe(const struct kernel_family *family)
+static void collect(json_object *record, void *array)
 {
-	int size = MONITOR_BUFFER_SIZE, fd = mnl_socket_get_fd(genl);
-
-	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)))
-		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
-	/* The controller's group has the number of its family. */
-	kernel_join(GENL_ID_CTRL);
-	kernel_join(family->group);
+	if (json_object_array_add(array, json_object_get(record)))
+		allocated(NULL);
 }
 
-/* Were the module loaded again, we would no longer be in its group. */
-static void read_unless_unloaded(const struct nlmsghdr *message, void *context)
+/*
+ * Returns a short dump as an array, for the caller to put. It is empty if the module is too
+ * old to have it, as after an upgrade and before the next boot.
+ */
+json_object *kernel_collect(enum hawser_command command)
 {
-	const struct genlmsghdr *header = mnl_nlmsg_get_payload(message);
-	const struct following *following = context;
-	const struct nlattr *attr;
+	json_object *array = allocated(json_object_new_array());
+	int status = kernel_try_dump(command, collect, array);
 
-	if (message->nlmsg_type != GENL_ID_CTRL) {
-		following->reader(message, following->context);
-		return;
-	}
-	mnl_attr_for_each(attr, message, GENL_HDRLEN)
-		if (header->cmd == CTRL_CMD_DELFAMILY &&
-		    mnl_attr_get_type(attr) == CTRL_ATTR_FAMILY_ID &&
-		    mnl_attr_get_u16(attr) == following->family->id)
-			errx(EXIT_NOT_LOADED, "%s was unloaded", following->family->module);
-}
-
-/* Reads notifications, and returns only when the socket has lost some. */
-void kernel_follow(const struct kernel_family *family, netlink_reader *reader, void *context)
-{
-	struct following following = { family, reader, context };
-	int status;
-
-	while ((status = netlink_talk(genl, NULL, read_unless_unloaded, &following)) != -ENOBUFS)
+	if (status != -EOPNOTSUPP || all_netns)
 		kernel_check(status);
-}
-
-void kernel_monitor(record_reader *reader, void *context)
-{
-	struct delivery delivery = { reader, context };
-
-	kernel_open();
-	kernel_subscribe(&hawser);
-	for (;;) {
-		kernel_follow(&hawser, deliver, &delivery);
-		warnx("events came faster than they were read, and some were lost");
-	}
+	return array;
 }

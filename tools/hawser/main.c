@@ -1,115 +1,104 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The options, and the choice of a command. */
-#include <fcntl.h>
 #include <getopt.h>
-#include <sched.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "hawser.h"
 
-static const char *const usage[] = {
-	"Usage: hawser [-j] [-p] [-n NETNS] COMMAND",
-	"",
-	"  list [FILTER]              every id",
-	"  why [FILTER]               recent failures, and what to try",
-	"  route DST [from SRC] [interface NAME] [port N] [owner NAME] [uid N]",
-	"                             how RDMA would reach DST, or the step that fails",
-	"  addresses [all]            the local addresses that RDMA can use",
-	"  watch [FILTER]             events and failures as they happen",
-	"  watch messages [FILTER]    what ib_cm sends, receives and drops",
-	"  capture FILE [count N] [FILTER]",
-	"                             those messages, as a file for Wireshark",
-	"  stats [prometheus]         counters, and set-up latency by phase",
-	"  kill FILTER | all          disconnect connections",
-	"  rule [COMMAND]             allow, deny and tune connections; see \"rule help\"",
-	"",
-	"FILTER is any of: id N, state NAME, reason NAME, local ADDRESS, peer ADDRESS,",
-	"  port N, device NAME, interface NAME, owner NAME, pid N, uid N, rule N,",
-	"  since TIME",
-	"ADDRESS is HOST[/BITS][:PORT] or :PORT; put an IPv6 HOST in [] before a port.",
-	"",
-	"  -j, --json    -p, --pretty    -n, --netns NETNS    -V, --version    -h, --help",
+bool all_netns, dry_run;
+
+enum {
+	TAKES_ALL_NETNS = 1,
+	TAKES_DRY_RUN = 2,
 };
 
-static int print_usage(FILE *out, int status)
+static int cmd_help(char **words);
+
+/* An abbreviation means the first that it fits, so new commands go at the end. */
+static const struct command {
+	const char *name;
+	int (*run)(char **words);
+	unsigned int options;
+} commands[] = {
+	{ "list", cmd_list, TAKES_ALL_NETNS },
+	{ "why", cmd_why, TAKES_ALL_NETNS },
+	{ "route", cmd_route, 0 },
+	{ "addresses", cmd_addresses, 0 },
+	{ "watch", cmd_watch, TAKES_ALL_NETNS },
+	{ "stats", cmd_stats, TAKES_ALL_NETNS },
+	{ "kill", cmd_kill, TAKES_DRY_RUN },
+	{ "rule", cmd_rule, 0 },
+	{ "capture", cmd_capture, 0 },
+	{ "help", cmd_help, 0 },
+	{ "audit", cmd_audit, TAKES_ALL_NETNS },
+	{ "report", cmd_report, TAKES_ALL_NETNS },
+	{ "version", cmd_version, 0 },
+};
+
+static const struct command *command_find(const char *word)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(usage); i++)
-		fprintf(out, "%s\n", usage[i]);
-	return status;
+	for (size_t i = 0; i < ARRAY_SIZE(commands) && *word; i++)
+		if (!strncasecmp(word, commands[i].name, strlen(word)))
+			return &commands[i];
+	word_refuse(word, "no such command; try \"hawser help\"");
 }
 
 static int cmd_help(char **words)
 {
-	return print_usage(stdout, EXIT_OK);
+	const struct command *command;
+
+	if (*words && help_print(word_is(*words, "filters") ? "filter" : *words))
+		return EXIT_OK;
+
+	command = command_find(*words ?: "help");
+	if (command->run == cmd_rule)
+		return cmd_rule((char *[]){ "help", NULL });
+	if (!help_print(command->name))
+		help_print_summary(stdout);
+	return EXIT_OK;
 }
 
-/* An abbreviation means the first that it fits. */
-static const struct {
-	const char *name;
-	int (*run)(char **words);
-} commands[] = {
-	{ "list", cmd_list },
-	{ "why", cmd_why },
-	{ "route", cmd_route },
-	{ "addresses", cmd_addresses },
-	{ "watch", cmd_watch },
-	{ "stats", cmd_stats },
-	{ "kill", cmd_kill },
-	{ "rule", cmd_rule },
-	{ "capture", cmd_capture },
-	{ "help", cmd_help },
-};
-
-static int run_command(char **words)
+static int run_command(char **words, bool wants_help)
 {
-	if (!words[0])
-		return print_usage(stderr, EXIT_USAGE);
+	const struct command *command;
+
 	for (char **word = words; *word; word++)
 		*word = word_trim(*word);
-
-	for (size_t i = 0; i < ARRAY_SIZE(commands) && *words[0]; i++) {
-		if (strncasecmp(words[0], commands[i].name, strlen(words[0])))
-			continue;
-		if (words[1] && word_is(words[1], "help") && commands[i].run != cmd_rule)
-			return cmd_help(words);
-		return commands[i].run(words + 1);
+	if (wants_help)
+		return cmd_help(words);
+	if (!words[0]) {
+		help_print_summary(stderr);
+		return EXIT_USAGE;
 	}
-	word_refuse(words[0], "no such command; try \"hawser help\"");
+
+	command = command_find(words[0]);
+	if (words[1] && word_is(words[1], "help"))
+		return cmd_help(words);
+	if (all_netns && !(command->options & TAKES_ALL_NETNS))
+		word_refuse(command->name, "this command is for one namespace; use -n, not -a");
+	if (dry_run && !(command->options & TAKES_DRY_RUN))
+		word_refuse(command->name, "--dry-run is only for kill");
+	return command->run(words + 1);
 }
 
-static void enter_namespace(const char *name)
-{
-	char *path;
-	int fd;
-
-	if (!*name)
-		word_refuse(name, "not the name of a network namespace");
-	if (asprintf(&path, "%s%s", strchr(name, '/') ? "" : "/run/netns/", name) < 0)
-		allocated(NULL);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 || setns(fd, CLONE_NEWNET))
-		err(EXIT_SYSTEM, "cannot enter the network namespace %s", word_escape(path, true));
-	close(fd);
-	free(path);
-}
-
-static int run(int argc, char **argv)
+static int run_options(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "json", no_argument, NULL, 'j' },
 		{ "pretty", no_argument, NULL, 'p' },
 		{ "netns", required_argument, NULL, 'n' },
+		{ "all-netns", no_argument, NULL, 'a' },
+		{ "dry-run", no_argument, NULL, 'd' },
 		{ "version", no_argument, NULL, 'V' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
+	bool wants_help = false;
 
 	for (;;) {
-		switch (getopt_long_only(argc, argv, "jpn:Vh", options, NULL)) {
+		switch (getopt_long_only(argc, argv, "jpn:aVh", options, NULL)) {
 		case -1:
-			return run_command(argv + optind);
+			return run_command(argv + optind, wants_help);
 		case 'j':
 			output_json = true;
 			break;
@@ -117,13 +106,20 @@ static int run(int argc, char **argv)
 			output_pretty = true;
 			break;
 		case 'n':
-			enter_namespace(word_trim(optarg));
+			namespace_enter(word_trim(optarg));
+			break;
+		case 'a':
+			all_netns = true;
+			break;
+		case 'd':
+			dry_run = true;
 			break;
 		case 'V':
-			puts("hawser " HAWSER_VERSION);
+			printf("hawser %s\n", version_of_tool);
 			return EXIT_OK;
 		case 'h':
-			return print_usage(stdout, EXIT_OK);
+			wants_help = true;
+			break;
 		default:
 			return EXIT_USAGE;
 		}
@@ -132,7 +128,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int status = run(argc, argv);
+	int status = run_options(argc, argv);
 
 	if (fflush(stdout) || ferror(stdout))
 		err(EXIT_SYSTEM, "cannot write the output");

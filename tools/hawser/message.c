@@ -214,7 +214,7 @@ void message_subscribe(void)
 		     "ib_cm is not loaded" :
 		     "the loaded ib_cm is the stock module, which does not show its messages");
 	}
-	kernel_subscribe(&family);
+	follow_join(&family);
 	kernel_check(kernel_try(kernel_request_of(&family, HAWSER_MAD_CMD_START), NULL, NULL));
 }
 
@@ -223,15 +223,15 @@ void message_follow(const struct filter *filter, message_reader *reader, void *c
 	struct follower follower = { .filter = filter, .reader = reader, .context = context };
 
 	/* After an overrun, the next sequence number tells how much was lost. */
-	for (;;)
-		kernel_follow(&family, message_read, &follower);
+	while (follow_next(&family, -1, message_read, &follower, &(uint32_t){ 0 }))
+		continue;
+	errx(EXIT_NOT_LOADED, "%s was unloaded", family.module);
 }
 
 static void watch_message(const struct message *message, void *context)
 {
 	output_record(message->record, MESSAGE_TEMPLATE);
-	if (fflush(stdout))
-		err(EXIT_SYSTEM, "cannot write the output");
+	output_flush();
 }
 
 void message_watch(char **words)

@@ -53,26 +53,31 @@ static int netlink_read(const struct nlmsghdr *message, int len, netlink_reader 
 	return 1;
 }
 
-/* Returns 0 or a negative errno. Without a @request it reads notifications until an error. */
+/* Reads one datagram. Returns 1 while more is to come, and then 0 or a negative errno. */
+int netlink_receive(struct mnl_socket *socket, netlink_reader *reader, void *context)
+{
+	/* A reader may itself ask the kernel, so the buffer cannot be static. */
+	void *buffer = allocated(malloc(REPLY_SIZE));
+	ssize_t len = mnl_socket_recvfrom(socket, buffer, REPLY_SIZE);
+	int status = len < 0 ? -errno : netlink_read(buffer, len, reader, context);
+
+	free(buffer);
+	return status == -EINTR ? 1 : status;
+}
+
+/* Returns 0 or a negative errno. */
 int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_reader *reader,
 		 void *context)
 {
-	void *buffer;
 	int status;
 
 	*netlink_complaint = '\0';
-	if (request) {
-		request->nlmsg_flags |= NLM_F_REQUEST | NLM_F_ACK;
-		if (mnl_socket_sendto(socket, request, request->nlmsg_len) < 0)
-			return -errno;
-	}
+	request->nlmsg_flags |= NLM_F_REQUEST | NLM_F_ACK;
+	if (mnl_socket_sendto(socket, request, request->nlmsg_len) < 0)
+		return -errno;
 
-	buffer = allocated(malloc(REPLY_SIZE));
 	do {
-		ssize_t len = mnl_socket_recvfrom(socket, buffer, REPLY_SIZE);
-
-		status = len < 0 ? -errno : netlink_read(buffer, len, reader, context);
-	} while (status > 0 || status == -EINTR);
-	free(buffer);
+		status = netlink_receive(socket, reader, context);
+	} while (status > 0);
 	return status;
 }

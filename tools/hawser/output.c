@@ -45,3 +45,10 @@ size_t output_end(void)
 		puts(nr_items ? "]" : "[]");
 	return nr_items;
 }
+
+/* For a command that runs until it is interrupted. */
+void output_flush(void)
+{
+	if (fflush(stdout))
+		err(EXIT_SYSTEM, "cannot write the output");
+}

@@ -25,17 +25,30 @@ void record_set(json_object *record, const char *key, json_object *value)
 		allocated(NULL);
 }
 
-/* @ns is the time since 1970. */
+/* @ns is the time since 1970. In JSON the time ends in its zone, which text has apart. */
 void record_stamp(json_object *record, uint64_t ns)
 {
 	time_t seconds = ns / 1000000000;
+	char text[96], zone[32];
 	struct tm local;
-	char text[64];
 	size_t len;
 
 	len = strftime(text, sizeof(text), "%FT%T", localtime_r(&seconds, &local));
-	snprintf(text + len, sizeof(text) - len, ".%06u", (unsigned int)(ns / 1000 % 1000000));
+	snprintf(zone, sizeof(zone), "%c%02ld:%02ld", local.tm_gmtoff < 0 ? '-' : '+',
+		 labs(local.tm_gmtoff) / 3600, labs(local.tm_gmtoff) / 60 % 60);
+	snprintf(text + len, sizeof(text) - len, ".%06u%s", (unsigned int)(ns / 1000 % 1000000),
+		 output_json ? zone : "");
 	record_set(record, "time", json_object_new_string(text));
+	if (!output_json)
+		record_set(record, "zone", json_object_new_string(zone));
+}
+
+void record_stamp_ago(json_object *record, uint64_t ms)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	record_stamp(record, now.tv_sec * 1000000000ULL + now.tv_nsec - ms * 1000000);
 }
 
 /* These three take a NULL record, and give NULL or 0 for what is not there. */
@@ -222,6 +235,16 @@ static void parse_repeated(json_object *record, const char *key, const struct nl
 	record_append(record, key, attr_nest(attr));
 }
 
+/* A notification numbers a process in several PID namespaces, of which one may be ours. */
+static void parse_ns_pid(json_object *record, const char *key, const struct nlattr *attr)
+{
+	json_object *nest = attr_nest(attr);
+
+	if (record_number(nest, "pid_ns") == namespace_own_pid())
+		record_set(record, key, json_object_new_uint64(record_number(nest, "pid")));
+	json_object_put(nest);
+}
+
 static void parse_flag(json_object *record, const char *key, const struct nlattr *attr)
 {
 	record_set(record, key, json_object_new_boolean(true));
@@ -323,6 +346,13 @@ static const struct {
 	[HAWSER_A_MTU] = { "mtu", parse_number },
 	[HAWSER_A_FAULT] = { "fault", parse_reason },
 	[HAWSER_A_RTT_NS] = { "rtt_ns", parse_number },
+	[HAWSER_A_NETNS] = { "netns", parse_number },
+	[HAWSER_A_TIME_NS] = { "time_ns", parse_number },
+	[HAWSER_A_NS_PID] = { "pid", parse_ns_pid },
+	[HAWSER_A_PID_NS] = { "pid_ns", parse_number },
+	[HAWSER_A_CGROUP] = { "cgroup", parse_name },
+	[HAWSER_A_SERVICE] = { "service", parse_number },
+	[HAWSER_A_LOST] = { "lost", parse_number },
 };
 
 static void parse_attrs(json_object *record, const void *payload, size_t len)
@@ -345,5 +375,6 @@ json_object *record_parse(const struct nlmsghdr *message)
 	if (len > GENL_HDRLEN)
 		parse_attrs(record, mnl_nlmsg_get_payload_offset(message, GENL_HDRLEN),
 			    len - GENL_HDRLEN);
+	namespace_describe(record);
 	return record;
 }

@@ -60,63 +60,55 @@ static void print_text(const json_object *stats, bool all)
 	}
 }
 
-static void print_metric_header(const char *name, const char *type, const char *help)
-{
-	printf("# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
-}
-
-static void print_samples(const char *name, const json_object *items, const char *label,
-			  const char *key)
+static bool has_counted(const json_object *items)
 {
 	json_object *item;
 
 	record_for_each(item, items)
-		if (record_get(item, label))
-			printf("%s{%s=\"%s\"} %ju\n", name, label, record_text(item, label),
-			       (uintmax_t)record_number(item, key));
+		if (record_number(item, "count"))
+			return true;
+	return false;
 }
 
-static void print_histogram(const char *name, const json_object *phase)
+/*
+ * Returns the counters of each namespace, for the caller to put. Most containers never
+ * use RDMA, so other namespaces than ours are left out while they have counted nothing.
+ */
+json_object *stats_collect(void)
 {
-	const char *label = record_text(phase, "phase");
-	json_object *bucket;
-	uintmax_t count = 0;
+	json_object *wanted = allocated(json_object_new_array()), *every, *stats;
 
-	record_for_each(bucket, record_get(phase, "buckets")) {
-		count += record_number(bucket, "count");
-		printf("%s_bucket{phase=\"%s\",le=\"", name, label);
-		if (record_get(bucket, "bound_ns"))
-			printf("%.12g", record_number(bucket, "bound_ns") / 1e9);
-		else
-			printf("+Inf");
-		printf("\"} %ju\n", count);
+	if (!all_netns) {
+		if (json_object_array_add(wanted, kernel_ask(kernel_request(HAWSER_CMD_STATS))))
+			allocated(NULL);
+		return wanted;
 	}
-	printf("%s_sum{phase=\"%s\"} %.9f\n", name, label, record_number(phase, "sum_ns") / 1e9);
-	printf("%s_count{phase=\"%s\"} %ju\n", name, label, count);
+
+	every = kernel_collect(HAWSER_CMD_STATS);
+	record_for_each(stats, every)
+		if ((record_number(stats, "netns") == namespace_own_net() ||
+		     has_counted(record_get(stats, "states")) ||
+		     has_counted(record_get(stats, "reasons"))) &&
+		    json_object_array_add(wanted, json_object_get(stats)))
+			allocated(NULL);
+	json_object_put(every);
+	return wanted;
 }
 
-static void print_prometheus(const json_object *stats)
+static void print_namespace(json_object *stats, bool all)
 {
-	json_object *phase;
-
-	print_metric_header("hawser_ids", "gauge", "Ids, by state.");
-	print_samples("hawser_ids", record_get(stats, "states"), "state", "value");
-
-	print_metric_header("hawser_state_entries_total", "counter", "Entries into each state.");
-	print_samples("hawser_state_entries_total", record_get(stats, "states"), "state", "count");
-
-	print_metric_header("hawser_failures_total", "counter", "Failures, refusals and drops.");
-	print_samples("hawser_failures_total", record_get(stats, "reasons"), "reason", "count");
-
-	print_metric_header("hawser_setup_seconds", "histogram", "Set-up latency, by phase.");
-	record_for_each(phase, record_get(stats, "latency"))
-		print_histogram("hawser_setup_seconds", phase);
+	if (all_netns)
+		output_item(stats, "<netns {netns_name}|netns {netns}>\n");
+	else
+		output_record(stats, "");
+	if (!output_json)
+		print_text(stats, all);
 }
 
 int cmd_stats(char **words)
 {
 	bool all = false, prometheus = false;
-	json_object *stats;
+	json_object *namespaces, *stats;
 
 	for (; *words; words++) {
 		if (word_is(*words, "all"))
@@ -129,13 +121,16 @@ int cmd_stats(char **words)
 	if (prometheus && output_json)
 		errx(EXIT_USAGE, "choose either -j or prometheus");
 
-	stats = kernel_ask(kernel_request(HAWSER_CMD_STATS));
-	if (output_json)
-		output_record(stats, NULL);
-	else if (prometheus)
-		print_prometheus(stats);
-	else
-		print_text(stats, all);
-	json_object_put(stats);
+	if (prometheus) {
+		metrics_print();
+		return EXIT_OK;
+	}
+
+	namespaces = stats_collect();
+	record_for_each(stats, namespaces)
+		print_namespace(stats, all);
+	if (all_netns)
+		output_end();
+	json_object_put(namespaces);
 	return EXIT_OK;
 }
