@@ -85,6 +85,10 @@ def structure() -> str:
     return "".join(f"{line}\n" for line in found)
 
 
+def netlink() -> str:
+    return complaints("/usr/bin/python3", "-B", "tests/netlink/specs.py")
+
+
 def shellcheck() -> str:
     return complaints("shellcheck", "--external-sources", "--format=gcc",
                       *scripts(".sh", rb"\b(ba)?sh\b"))
@@ -115,7 +119,8 @@ def mypy() -> str:
 
 
 CHECKS: dict[str, Callable[[], str]] = {
-    check.__name__: check for check in (shellcheck, ruff, mypy, checkpatch, compiler, structure)}
+    check.__name__: check
+    for check in (shellcheck, ruff, mypy, netlink, checkpatch, compiler, structure)}
 
 
 def main() -> int:
