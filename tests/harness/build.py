@@ -17,7 +17,7 @@ from .kernels import Kernel
 PRODUCT = ("rdma_cm", "iw_cm", "rdma_ucm", "ib_cm")
 # Those of them that are ours, for each connection manager that a guest can have.
 REPLACED = {"ours": PRODUCT, "fallback": PRODUCT[:-1], "stock": ()}
-EXTRAS = ("tests", "samples", "bench")
+EXTRAS = ("tests", "samples", "bench", "tools")
 TOOL = Path("tools/hawser")
 NEEDS_KUNIT = Path("tests/kunit")
 
@@ -62,8 +62,8 @@ def inputs(files: list[Path], directory: Path | None) -> str:
         if directory and file.is_relative_to(directory):
             return True
         if file.parts[0] in EXTRAS:
-            return directory is not None and file.suffix == ".h"
-        return file.suffix not in (".rst", ".md") and not file.is_relative_to(TOOL)
+            return directory is not None and file.suffix == ".h" and file.parts[0] != "tools"
+        return file.suffix not in (".rst", ".md")
 
     return fingerprint(TOP / file for file in files if matters(file))
 
@@ -116,10 +116,10 @@ def clean(tree: Path) -> None:
 
 
 def programs(only: Sequence[str] | None = None) -> list[Path]:
-    """Build the tool and each Makefile under tests/ and samples/; return a guest's PATH."""
+    """Build the tool, and each Makefile under EXTRAS that is asked for; return a guest's PATH."""
     tree = WORK / "programs"
     files = sources()
-    found = [tree / directory for directory in (TOOL, *directories(files, "Makefile", only))]
+    found = sorted({tree / path for path in (TOOL, *directories(files, "Makefile", only))})
     with locked(tree):
         mirror(tree, files)
         for directory in found:

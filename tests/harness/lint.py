@@ -43,6 +43,9 @@ def checkpatch() -> str:
         if file.name in ("hawser_reason.h", "hawser_rule.h"):
             # It is a list that takes a macro to apply to each row.
             ignores += ",COMPLEX_MACRO,MACRO_ARG_UNUSED"
+        if file.parts[0] == "tools":
+            # Programs do not have the kernel's macros.
+            ignores += ",PREFER_DEFINED_ATTRIBUTE_MACRO"
         return complaints(tree / "checkpatch.pl", "--strict", "--no-tree", "--terse",
                           "--show-types", "--ignore", ignores, "--file", file)
 
