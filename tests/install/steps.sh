@@ -181,9 +181,10 @@ install_from_source() {
 		SIGN_CERT=/var/lib/dkms/mok.pub
 	is_left_alone kernel
 	check "the initramfs has ours" initramfs_holds "$RELEASE" updates/hawser
+	check "a change-over is refused under the mount" not logged hawser-change-over
+	check "and names NFS" grep -q 'the module rpcrdma uses rdma_cm' "$LOG"
 	must stop_users
-	check "changing over without a reboot" \
-		eval 'modprobe -r rdma_ucm rdma_cm iw_cm ib_cm && modprobe rdma_ucm'
+	check "changing over without a reboot" logged hawser-change-over
 	check "rdma_cm is then ours" loaded_from updates/hawser rdma_cm
 	check "and has the rules" grep -q 'in port 7175 deny' <(hawser rule list)
 }
