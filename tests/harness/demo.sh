@@ -48,6 +48,13 @@ must cmp "$DATA" "$TMPDIR/copy"
 heading "The three checksums agree"
 [[ $CM == ours ]] || exit 0
 
+heading "A rule: the mount's next connection gets DSCP 10, with no program changed"
+show hawser rule add out port 20049 set dscp 10
+show hawser kill peer :20049
+show dd if="$DATA" of="$MOUNT/file" bs=128K oflag=direct status=none
+show hawser list peer :20049
+[[ $(hawser list peer :20049) == *" tos 40 "* ]] || die "the rule has had no effect"
+
 heading "A failure: the route to this peer leaves by an ordinary interface"
 must ip link add plain up type dummy
 must ip address add 10.66.0.1/24 dev plain
@@ -55,5 +62,5 @@ echo "\$ rping -c -a 10.66.0.2"
 must not rping -c -a 10.66.0.2
 
 heading "And its cause"
-show hawser why
+show hawser why reason no-rdma-device
 [[ $(hawser why) == *no-rdma-device*"leaves by plain"* ]] || die "the failure is not explained"
