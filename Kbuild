@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-HAWSER_VERSION := 0.1
+HAWSER_VERSION := 0.2
 
 ccflags-y += -I$(src)/include -I$(obj)/include
 ccflags-y += -DHAWSER_VERSION=\"$(HAWSER_VERSION)\"

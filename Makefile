@@ -2,10 +2,11 @@
 #
 # make [KDIR=<kernel build directory>]    build the modules
 # make IB_CM=stock                        keep the distribution's ib_cm.ko
-# make tools                              build tools/hawser/hawser
+# make tools                              build hawser and hawser-selftest, in tools/
 # make install [DESTDIR=] [prefix=]       install the modules, the tool and the headers
 # make uninstall
 # make deb                                build hawser-dkms and hawser-tools, in build/
+# make rpm                                the same as RPM packages
 # make html                               build the manual, in build/html
 # make demo                               rping and NFS on them, in a guest
 # make test [T=<scenario>] [KERNEL=distro|debug|6.1|7.3] [DEVICE=] [CM=stock|fallback] [FULL=1]
@@ -24,15 +25,19 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 prefix ?= /usr/local
 includedir ?= $(prefix)/include
+bindir ?= $(prefix)/bin
+mandir ?= $(prefix)/share/man
 MINUTES ?= 60
 SEED ?= 1
 
+version := $(shell sed -n 's/^HAWSER_VERSION := //p' Kbuild)
+dkms_source = $(DESTDIR)$(prefix)/src/hawser-$(version)
 user_headers = $(wildcard include/user/rdma/*.h include/uapi/rdma/*.h)
 guest_options = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(CM),--cm $(CM))
 
 .PHONY: modules clean tools demo test torture coverage soak-iwarp shell bench lint
 .PHONY: install install-modules install-tools uninstall deb html test-install test-builds
-.PHONY: test-syntax
+.PHONY: install-source rpm test-syntax
 
 modules clean:
 	$(if $(wildcard $(KDIR)/Makefile),,$(error no kernel build directory at $(KDIR): \
@@ -41,6 +46,7 @@ modules clean:
 
 tools:
 	$(MAKE) -C tools/hawser
+	$(MAKE) -C tools/selftest
 
 install: install-tools install-modules
 
@@ -49,21 +55,45 @@ install-modules: modules
 
 install-tools:
 	$(MAKE) -C tools/hawser install prefix=$(prefix)
+	$(MAKE) -C tools/selftest install prefix=$(prefix)
+	install -D -m 755 -t "$(DESTDIR)$(bindir)" tools/change-over/hawser-change-over
+	install -D -m 644 -t "$(DESTDIR)$(mandir)/man8" tools/change-over/hawser-change-over.8
 	install -D -m 644 -t "$(DESTDIR)$(includedir)/rdma" $(user_headers)
+
+# What DKMS builds from, for the packages.
+install-source:
+	install -D -t "$(dkms_source)/scripts" scripts/choose-ib-cm scripts/deploy \
+		scripts/pin-symbol-versions scripts/probe-id-layout scripts/version
+	cp -r COMMIT Kbuild include $(dir $(wildcard */objects.mk)) "$(dkms_source)"
 
 uninstall:
 	scripts/deploy uninstall
 	$(MAKE) -C tools/hawser uninstall prefix=$(prefix)
+	$(MAKE) -C tools/selftest uninstall prefix=$(prefix)
+	$(RM) "$(DESTDIR)$(bindir)/hawser-change-over" "$(DESTDIR)$(mandir)/man8/hawser-change-over.8"
 	$(RM) $(foreach header,$(notdir $(user_headers)),"$(DESTDIR)$(includedir)/rdma/$(header)")
+
+# $(call copy_source,DIRECTORY): without what has been built, and with the commit's name.
+define copy_source
+	mkdir -p $(1)
+	sed 's,^/,./,; s,/$$,,' .gitignore | tar -c --exclude-vcs --exclude-from=- . | tar -xC $(1)
+	scripts/version commit >$(1)/COMMIT
+endef
 
 # In a copy, because dpkg-buildpackage writes into the source and into its parent.
 deb:
-	$(RM) -r build/source build/hawser[-_]*
-	mkdir -p build/source
-	sed 's,^/,./,; s,/$$,,' .gitignore | tar -c --exclude-vcs --exclude-from=- . | tar -xC build/source
-	scripts/version commit >build/source/COMMIT
+	$(RM) -r build/source build/hawser_* build/hawser-*.deb
+	$(call copy_source,build/source)
 	cd build/source && DEB_BUILD_OPTIONS="noautodbgsym $$DEB_BUILD_OPTIONS" \
 		dpkg-buildpackage --build=binary --no-sign
+
+# Debian's rpm knows of no installed package, so there RPMFLAGS=--nodeps is needed.
+rpm:
+	$(RM) -r build/rpm build/hawser-*.rpm
+	$(call copy_source,build/rpm/hawser-$(version))
+	tar -czf build/rpm/hawser-$(version).tar.gz -C build/rpm hawser-$(version)
+	rpmbuild -bb $(RPMFLAGS) -D '_topdir $(CURDIR)/build/rpm' -D '_sourcedir %{_topdir}' \
+		-D '_rpmdir $(CURDIR)/build' -D '_rpmfilename %%{NVRA}.rpm' rpm/hawser.spec
 
 html:
 	KERNEL_DOC=$(or $(wildcard $(KDIR)/scripts/kernel-doc),$$(scripts/guest --kdir)/scripts/kernel-doc) \

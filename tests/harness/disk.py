@@ -13,7 +13,7 @@ from .kernels import Kernel
 PACKAGES = ("systemd-sysv", "udev", "kmod", "procps", "iproute2", "initramfs-tools", "zstd",
             "rdma-core", "ibverbs-providers", "rdmacm-utils", "nfs-kernel-server", "dkms",
             "pahole", "xz-utils", "ccache", "git", "libc6-dev", "pkgconf", "libmnl-dev",
-            "libjson-c-dev", "openssl")
+            "libjson-c-dev", "librdmacm-dev", "openssl")
 # depmod reads every module at each step, which under emulation would take minutes.
 MODULES = ("arch/x86/crypto", "crypto", "lib", "drivers/block", "drivers/virtio",
            "drivers/infiniband/core", "drivers/infiniband/sw", "fs/9p", "fs/configfs", "fs/ext4",
