@@ -69,9 +69,6 @@ struct ibcm_path *ibcm_path_create_alternate(struct ibcm_device *dev, struct sa_
 	struct ibcm_path *path;
 	int err;
 
-	if (sa_path_is_roce(rec))
-		return ERR_PTR(-EINVAL);
-
 	path = kzalloc(sizeof(*path), gfp);
 	if (!path)
 		return ERR_PTR(-ENOMEM);

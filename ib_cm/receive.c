@@ -100,6 +100,24 @@ static bool rx_is_same_req(struct ibcm_id *id, const struct ibcm_rx *rx)
 	return false;
 }
 
+static bool rx_dreq_names_qp(const struct ibcm_id *id, const struct ibcm_rx *rx)
+{
+	return IBA_GET(CM_DREQ_REMOTE_QPN_EECN, &rx->mad->dreq) == id->local_qpn;
+}
+
+/*
+ * A released id takes only what ends its DREQ's repeats, and a service ID resolution is no
+ * connection. Any other DREQ with their IDs must get the DREP of a forgotten connection.
+ */
+static bool rx_concerns_connection(const struct ibcm_id *id, const struct ibcm_rx *rx)
+{
+	if (!id->released)
+		return id->cm.state != IB_CM_SIDR_REQ_RCVD;
+	return id->cm.state == IB_CM_DREQ_SENT &&
+	       (rx->kind == IBCM_DREP || rx->kind == IBCM_REJ ||
+		(rx->kind == IBCM_DREQ && rx_dreq_names_qp(id, rx)));
+}
+
 /* The id was found by one of the message's two IDs, and without its lock. */
 static bool rx_matches(struct ibcm_id *id, const struct ibcm_rx *rx)
 {
@@ -121,7 +139,8 @@ static bool rx_matches(struct ibcm_id *id, const struct ibcm_rx *rx)
 			return true;
 		fallthrough;
 	default:
-		return ibcm_state_knows_remote_id(state) && rx->mad->sender_id == id->cm.remote_id;
+		return ibcm_state_knows_remote_id(state) &&
+		       rx->mad->sender_id == id->cm.remote_id && rx_concerns_connection(id, rx);
 	}
 }
 
@@ -163,6 +182,17 @@ static bool rx_check_source_qp(const struct ibcm_rx *rx, u32 redirected)
 	return false;
 }
 
+/*
+ * The refusal of one copy of a REQ must not end the connection that another copy made. Its
+ * sender's ID is 0, which is also the first ID that mlx4's proxy gives to a connection.
+ */
+static bool rx_rej_is_overtaken(const struct ibcm_id *id, const struct cm_rej_msg *rej)
+{
+	return IBA_GET(CM_REJ_MESSAGE_REJECTED, rej) == IBCM_OF_REQ &&
+	       IBA_GET(CM_REJ_REASON, rej) != IB_CM_REJ_TIMEOUT &&
+	       ibcm_state_knows_remote_id(id->cm.state);
+}
+
 /* The row of the table for a message, or IBCM_INPUTS if it has none. */
 static enum ibcm_input rx_input(const struct ibcm_id *id, const struct ibcm_rx *rx)
 {
@@ -178,6 +208,8 @@ static enum ibcm_input rx_input(const struct ibcm_id *id, const struct ibcm_rx *
 			return IBCM_GOT_MRA_OF_REP;
 		return IBCM_INPUTS;
 	case IBCM_REJ:
+		if (rx_rej_is_overtaken(id, &mad->rej))
+			return IBCM_INPUTS;
 		if (IBA_GET(CM_REJ_REASON, &mad->rej) == IB_CM_REJ_STALE_CONN)
 			return IBCM_GOT_REJ_STALE;
 		return IBCM_GOT_REJ;
@@ -186,9 +218,7 @@ static enum ibcm_input rx_input(const struct ibcm_id *id, const struct ibcm_rx *
 	case IBCM_RTU:
 		return IBCM_GOT_RTU;
 	case IBCM_DREQ:
-		if (IBA_GET(CM_DREQ_REMOTE_QPN_EECN, &mad->dreq) == id->local_qpn)
-			return IBCM_GOT_DREQ;
-		return IBCM_INPUTS;
+		return rx_dreq_names_qp(id, rx) ? IBCM_GOT_DREQ : IBCM_INPUTS;
 	case IBCM_DREP:
 		return IBCM_GOT_DREP;
 	case IBCM_SIDR_REQ:

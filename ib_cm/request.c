@@ -290,7 +290,9 @@ static bool req_find_paths(struct request *request, struct sa_path_rec *primary)
 	if (!ibcm_parse_alternate_path(rx->mad, &rx->origin, primary, &rec))
 		return true;
 
-	alternate = ibcm_path_create_alternate(rx->port->dev, &rec, IBCM_GFP_NOWAIT);
+	/* On RoCE nothing would find that path's next hop. */
+	alternate = rx->port->link == IBCM_LINK_ROCE ? ERR_PTR(-EINVAL) :
+		    ibcm_path_create_alternate(rx->port->dev, &rec, IBCM_GFP_NOWAIT);
 	if (alternate == ERR_PTR(-ENOMEM)) {
 		ibcm_rx_drop(rx, IBCM_DROP_NO_MEMORY);
 		return false;

@@ -210,7 +210,7 @@ static int service_levels(struct side *side)
 static void only_infiniband_migrates_to_an_alternate_path(void)
 {
 	if (sa_path_is_roce(&primary)) {
-		CHECK(request(&alternate, "q") == -EINVAL);
+		CHECK(!request(&alternate, "q") && gets(&client, IB_CM_REJ_RECEIVED, 0));
 		return;
 	}
 	if (!offered(&alternate) || !establish())
