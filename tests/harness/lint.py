@@ -40,6 +40,9 @@ def checkpatch() -> str:
 
     def check(file: Path) -> str:
         ignores = CHECKPATCH_IGNORES
+        if file == Path("tests/ib_cm/rig/file.c"):
+            # On its one processor, the rig wants just what yield() does.
+            ignores += ",YIELD"
         if file.name in ("hawser_reason.h", "hawser_rule.h"):
             # It is a list that takes a macro to apply to each row.
             ignores += ",COMPLEX_MACRO,MACRO_ARG_UNUSED"
