@@ -3,7 +3,7 @@
 # The layers, from the top. Each calls only those below it.
 rdma_cm-y += cma/main.o
 rdma_cm-y += $(addprefix cma/core/,create.o deliver.o destroy.o hotplug.o inspect.o links.o \
-	request.o user.o)
+	ping.o request.o user.o)
 rdma_cm-y += $(addprefix cma/ops/,bind.o connect.o dial.o multicast.o options.o qp.o resolve.o \
 	route.o rules.o snapshot.o state.o)
 rdma_cm-y += $(addprefix cma/ports/,listener.o member.o table.o)

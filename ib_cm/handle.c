@@ -130,6 +130,7 @@ static void peer_forget_way(struct ibcm_peer *peer)
 /* Drops what waits for the handle. The next message or request starts a new lookup. */
 static void peer_fail(struct ibcm_peer *peer, enum ibcm_drop reason)
 {
+	WRITE_ONCE(peer->hop_silent, false);
 	peer_forget_way(peer);
 	ibcm_peer_discard(peer, reason);
 	ibcm_peer_unpark(peer, NULL);
@@ -232,6 +233,7 @@ static void peer_route_found(struct ibcm_peer *peer, const struct addr_route *ro
 	const union saddr *neighbour = peer->gateway.family ? &peer->gateway : &route->dst;
 	struct ibcm_next_hop hop = { .hop_limit = route->link.hoplimit };
 
+	WRITE_ONCE(peer->hop_silent, false);
 	memcpy(hop.dmac, route->link.dst_dev_addr, ETH_ALEN);
 	/* Without memory for the watch, the handle's short life has to be enough. */
 	addr_watch_start(&peer->watch, neighbour, &route->link, peer_hop_moved);
@@ -315,6 +317,7 @@ static void peer_finish_query(struct ibcm_peer *peer, bool give_up)
 		peer_fail(peer, IBCM_DROP_UNREACHABLE);
 	else
 		peer_route_found(peer, &route);
+	WRITE_ONCE(peer->hop_silent, err == -ETIMEDOUT);
 	ibcm_peer_put(peer);
 }
 

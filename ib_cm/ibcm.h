@@ -15,7 +15,7 @@
  *		a device's lock, or a peer's lock; never both
  *
  * No two ids are locked at once. All three locks disable interrupts, because
- * some drivers call ib_cm_notify() from theirs.
+ * some drivers call ib_cm_notify() from theirs. keepalive.c has one more.
  *
  * Who frees
  *
@@ -53,6 +53,7 @@
 #include "wire.h"
 
 struct ibcm_peer;
+struct ibcm_watch;
 
 /* Neither the MAD layer's thread nor a caller with a spinlock can wait for reclaim. */
 #define IBCM_GFP_NOWAIT (GFP_ATOMIC | __GFP_NOWARN)
@@ -166,6 +167,9 @@ enum ibcm_linger {
  * @listeners: by service ID
  * @peers: by address vector
  * @nr_peers: how many are in @peers
+ * @echoes: by communication ID; see echo.c
+ * @probers: by peer and settings; see keepalive.c
+ * @probes_paid_ns: when keepalive's rate allows for all that it has sent
  * @ports: by number
  */
 struct ibcm_device {
@@ -183,6 +187,9 @@ struct ibcm_device {
 	struct rb_root listeners;
 	struct rb_root peers;
 	unsigned int nr_peers;
+	struct rb_root echoes;
+	struct rb_root probers;
+	u64 probes_paid_ns;
 
 	struct ibcm_port ports[];
 };
@@ -282,6 +289,7 @@ struct ibcm_listener {
  * @alternate: the alternate path, or NULL
  * @peer: where its messages go, with a reference, or NULL
  * @unflushed: the peer on which a message was queued under @lock, with a reference
+ * @watch: keepalive's state, or NULL
  * @timer: repeats @last, or ends timewait or lingering
  * @interval_ms: between repeats of a REQ, REP, DREQ or SIDR_REQ
  * @wait_ms: the same for the message now being repeated, which an MRA can change
@@ -333,6 +341,7 @@ struct ibcm_id {
 	struct ibcm_path *alternate;
 	struct ibcm_peer *peer;
 	struct ibcm_peer *unflushed;
+	struct ibcm_watch *watch;
 
 	struct timer_list timer;
 	u32 interval_ms;
@@ -436,6 +445,7 @@ static inline void ibcm_rx_drop(const struct ibcm_rx *rx, enum ibcm_drop reason)
 
 /* table.c */
 void ibcm_table_init(void);
+__be32 ibcm_table_spare_id(void);
 int ibcm_table_add(struct ibcm_id *id);
 void ibcm_table_remove(struct ibcm_id *id);
 bool ibcm_table_index(struct ibcm_id *id, enum ibcm_index index);
@@ -518,6 +528,18 @@ void ibcm_event_post(struct ibcm_id *id, enum ib_cm_event_type type, struct ibcm
 void ibcm_events_start(struct ibcm_id *child);
 void ibcm_events_mute(struct ibcm_id *id);
 void ibcm_events_wait(struct ibcm_id *id);
+
+/* echo.c */
+bool ibcm_echo_receive(const struct ibcm_rx *rx);
+int ibcm_ping(struct ib_device *ib, struct sa_path_rec *rec, const struct ib_gid_attr *sgid,
+	      u32 timeout_ms, u64 *rtt_ns);
+
+/* keepalive.c */
+int ibcm_keepalive_init(void);
+void ibcm_keepalive_exit(void);
+int ibcm_keep_alive(struct ib_cm_id *cm_id, u32 interval_ms, u8 probes);
+void ibcm_keepalive_follow(struct ibcm_id *id);
+void ibcm_keepalive_answered(struct ibcm_id *id);
 
 /* listener.c */
 struct ibcm_id *ibcm_listener_find(struct ibcm_device *dev, __be64 service_id);

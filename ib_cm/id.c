@@ -132,6 +132,8 @@ void ibcm_id_move(struct ibcm_id *id, enum ib_cm_state next)
 		return;
 	trace_icm_state(&id->cm, next);
 	WRITE_ONCE(id->cm.state, next);
+	if (unlikely(id->watch))
+		ibcm_keepalive_follow(id);
 
 	if (previous == IB_CM_SIDR_REQ_RCVD)
 		ibcm_table_unindex_request(id);

@@ -8,6 +8,8 @@ const struct hawser_ib_cm hawser_ib_cm = {
 	.abi = HAWSER_IB_CM_ABI,
 	.request_sender = ibcm_request_sender,
 	.observe_unheard = ibcm_unheard_observe,
+	.keep_alive = ibcm_keep_alive,
+	.ping = ibcm_ping,
 };
 EXPORT_SYMBOL_GPL(hawser_ib_cm);
 
@@ -41,6 +43,7 @@ static const struct {
 	{ ibcm_events_init, ibcm_events_exit },
 	{ ibcm_capture_init, ibcm_capture_exit },
 	{ ibcm_handles_init, ibcm_handles_exit },
+	{ ibcm_keepalive_init, ibcm_keepalive_exit },
 	{ ibcm_devices_init, ibcm_devices_exit },
 };
 

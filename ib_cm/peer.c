@@ -330,8 +330,10 @@ void ibcm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 	struct ibcm_handle *handle = wc->send_buf->context[1];
 	struct ibcm_peer *peer = handle->peer;
 
-	scoped_guard(ibcm_lock, &peer->lock)
+	scoped_guard(ibcm_lock, &peer->lock) {
 		WRITE_ONCE(peer->posted, peer->posted - 1);
+		peer->sent += wc->status == IB_WC_SUCCESS;
+	}
 	WRITE_ONCE(peer->send_status, wc->status);
 	if (wc->status != IB_WC_SUCCESS)
 		peer_count_drop(peer, wc->send_buf->mad, IBCM_DROP_SEND_FAILED);
@@ -339,6 +341,20 @@ void ibcm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 
 	ibcm_peer_flush(peer);
 	ibcm_handle_put(handle);
+}
+
+/* Marks the end of the messages that are on their way now, for ibcm_peer_has_sent(). */
+u32 ibcm_peer_mark(struct ibcm_peer *peer)
+{
+	guard(ibcm_lock)(&peer->lock);
+	return peer->sent + peer->posted + peer->queued;
+}
+
+/* Whether the device has sent as many messages as were on their way at @mark. */
+bool ibcm_peer_has_sent(struct ibcm_peer *peer, u32 mark)
+{
+	guard(ibcm_lock)(&peer->lock);
+	return (s32)(peer->sent - mark) >= 0;
 }
 
 /* Why a message to @peer went unanswered: the device's error, if it is not sending. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What peer.c and handle.c share. To every other file a peer is opaque. */
+/* The inside of a peer, for the files that send to one without an id. */
 #ifndef IBCM_PEER_H
 #define IBCM_PEER_H
 
@@ -57,12 +57,15 @@ struct ibcm_handle {
  * @send_status: how the last send ended
  * @moved: the next hop has changed its address since @handle was made
  * @answered: @query is ready
+ * @hop_silent: the last lookup of the next hop got no answer
+ * @probes_paid_ns: as the device's, and under its lock
  * @lock: guards the fields from here to @nr_parked
  * @handle: the current address handle, or NULL; only @work changes it
  * @first: the oldest message that is not yet posted; context[0] leads to the next
  * @last: the newest such message
  * @queued: how many there are
  * @posted: how many messages the MAD layer has
+ * @sent: how many it has sent; this wraps
  * @parked: new ids whose requests wait for the next hop's address
  * @nr_parked: how many there are
  * @work: makes and drops @handle; the remaining fields are its own
@@ -82,6 +85,8 @@ struct ibcm_peer {
 	enum ib_wc_status send_status;
 	bool moved;
 	bool answered;
+	bool hop_silent;
+	u64 probes_paid_ns;
 
 	spinlock_t lock;	/* see above */
 	struct ibcm_handle *handle;
@@ -89,6 +94,7 @@ struct ibcm_peer {
 	struct ib_mad_send_buf *last;
 	unsigned int queued;
 	unsigned int posted;
+	u32 sent;
 	struct list_head parked;
 	unsigned int nr_parked;
 
@@ -103,6 +109,8 @@ struct ibcm_peer {
 /* peer.c */
 void ibcm_peer_discard(struct ibcm_peer *peer, enum ibcm_drop reason);
 void ibcm_peer_unpark(struct ibcm_peer *peer, const struct ibcm_next_hop *hop);
+u32 ibcm_peer_mark(struct ibcm_peer *peer);
+bool ibcm_peer_has_sent(struct ibcm_peer *peer, u32 mark);
 
 /* handle.c */
 void ibcm_peer_work(struct work_struct *work);
@@ -110,6 +118,13 @@ void ibcm_peer_kick(struct ibcm_peer *peer);
 bool ibcm_peer_has_route(const struct ibcm_peer *peer);
 struct ibcm_handle *ibcm_handle_current(struct ibcm_peer *peer);
 void ibcm_handle_put(struct ibcm_handle *handle);
+
+/* Whether the next hop is being looked up. */
+static inline bool ibcm_peer_awaits_hop(const struct ibcm_peer *peer)
+{
+	/* The peer's work may change this at any time; the pointer is not followed. */
+	return data_race(peer->query);
+}
 
 /* Whether the route that a current handle was made for is sure to exist still. */
 static inline bool ibcm_handle_is_routed(const struct ibcm_handle *handle)

@@ -362,6 +362,8 @@ static void rx_dispatch(struct ibcm_id *id, struct ibcm_rx *rx, struct sequel *s
 		fallthrough;
 	case IBCM_DUPLICATE:
 		ibcm_count(rx->port, IBCM_RX_DUPLICATES, rx->kind);
+		if (id->watch && rx->kind == IBCM_RTU)
+			ibcm_keepalive_answered(id);
 		break;
 	default:
 		ibcm_rx_drop(rx, IBCM_DROP_UNEXPECTED);
@@ -451,7 +453,7 @@ static void rx_route(struct ibcm_rx *rx)
 		ibcm_receive_sidr_req(rx);
 	else if (kind == IBCM_DREQ)
 		rx_answer_unknown_dreq(rx);
-	else
+	else if (kind != IBCM_DREP || !ibcm_echo_receive(rx))
 		ibcm_rx_drop(rx, IBCM_DROP_UNEXPECTED);
 }
 

@@ -42,6 +42,17 @@ static __be32 comm_id_next(void)
 	return cpu_to_be32(value);
 }
 
+/* A communication ID that has not been issued lately. On the wire, 0 is one not yet known. */
+__be32 ibcm_table_spare_id(void)
+{
+	__be32 comm_id;
+
+	do
+		comm_id = comm_id_next();
+	while (!comm_id || comm_id == IBCM_NOBODY);
+	return comm_id;
+}
+
 static int compare_numbers(u64 a, u64 b)
 {
 	return (a > b) - (a < b);
@@ -67,10 +78,7 @@ int ibcm_table_add(struct ibcm_id *id)
 	RB_CLEAR_NODE(&id->request_node);
 	RB_CLEAR_NODE(&id->qpn_node);
 	for (;;) {
-		id->cm.local_id = comm_id_next();
-		/* On the wire 0 is an ID not yet known, and all ones is one that nobody has. */
-		if (!id->cm.local_id || id->cm.local_id == cpu_to_be32(U32_MAX))
-			continue;
+		id->cm.local_id = ibcm_table_spare_id();
 
 		guard(ibcm_lock)(&dev->lock);
 		if (dev->gone)

@@ -16,6 +16,9 @@
 #define IBCM_PERMISSIVE_LID	0xffff
 #define IBCM_NO_VLAN		0xffff
 
+/* The communication ID that no connection has. */
+#define IBCM_NOBODY		cpu_to_be32(U32_MAX)
+
 /* A REQ's alternate path is laid out as its primary one, this many bytes further on. */
 #define IBCM_ALTERNATE_OFFSET	44
 

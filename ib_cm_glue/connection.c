@@ -11,6 +11,10 @@
 #define MAX_RETRY_COUNT	7
 #define MAX_CM_RETRIES	15
 
+/* The status of a DISCONNECTED that is keepalive's verdict. */
+#define STATUS_UNREACHABLE	(-EHOSTDOWN)
+#define STATUS_RESTARTED	(-ECONNRESET)
+
 static void report_plain(struct cma_endpoint *ep, enum rdma_cm_event_type type,
 			 int status)
 {
@@ -75,7 +79,7 @@ static int ib_glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event
 	if (!ep)
 		return 0;
 
-	switch (event->event) {
+	switch ((int)event->event) {
 	case IB_CM_REP_RECEIVED:
 		report_reply(ep, cm_id, event);
 		break;
@@ -92,6 +96,12 @@ static int ib_glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event
 	case IB_CM_DREQ_RECEIVED:
 	case IB_CM_DREP_RECEIVED:
 		report_plain(ep, RDMA_CM_EVENT_DISCONNECTED, 0);
+		break;
+	case HAWSER_IB_CM_PEER_UNREACHABLE:
+		report_plain(ep, RDMA_CM_EVENT_DISCONNECTED, STATUS_UNREACHABLE);
+		break;
+	case HAWSER_IB_CM_PEER_RESTARTED:
+		report_plain(ep, RDMA_CM_EVENT_DISCONNECTED, STATUS_RESTARTED);
 		break;
 	case IB_CM_TIMEWAIT_EXIT:
 		/* The id is still connected if ib_cm found it stale and could send no DREQ. */
@@ -137,6 +147,12 @@ enum hawser_reason ib_glue_explain(enum rdma_cm_event_type type, int status)
 			return HAWSER_REASON_NOBODY_LISTENS;
 		if (status > 0)
 			return HAWSER_REASON_PEER_REJECTED;
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		if (status == STATUS_UNREACHABLE)
+			return HAWSER_REASON_PEER_UNREACHABLE;
+		if (status == STATUS_RESTARTED)
+			return HAWSER_REASON_PEER_RESTARTED;
 		break;
 	case RDMA_CM_EVENT_CONNECT_ERROR:
 		if (status == -ENETUNREACH)
@@ -263,7 +279,7 @@ int ib_glue_accept(struct cma_endpoint *ep, const struct rdma_conn_param *param,
 		return -EINVAL;
 
 	return cma_qp_to_rtr(ep, param, cause) ?: cma_qp_to_rts(ep, param, cause) ?:
-	       send_reply(ep, param, ece);
+	       ib_glue_keepalive_start(ep) ?: send_reply(ep, param, ece);
 }
 
 int ib_glue_confirm(struct cma_endpoint *ep, struct cma_cause *cause)
@@ -271,7 +287,7 @@ int ib_glue_confirm(struct cma_endpoint *ep, struct cma_cause *cause)
 	/* The request has been answered, so drop its entry: the table holds those in flight. */
 	ib_glue_local_request_del(ep);
 	return cma_qp_to_rtr(ep, NULL, cause) ?: cma_qp_to_rts(ep, NULL, cause) ?:
-	       ib_send_cm_rtu(ep->lower, NULL, 0);
+	       ib_glue_keepalive_start(ep) ?: ib_send_cm_rtu(ep->lower, NULL, 0);
 }
 
 int ib_glue_reject(struct cma_endpoint *ep, const void *data, u8 len, u8 reason)

@@ -99,6 +99,13 @@ int ib_glue_ib_find_service(struct cma_endpoint *ep, const struct rdma_ucm_ib_se
 int ib_glue_ib_finish_service(struct cma_endpoint *ep, struct sa_service_rec **records);
 void ib_glue_ib_end_query(struct cma_endpoint *ep);
 
+/* liveness.c */
+int ib_glue_liveness_init(void);
+void ib_glue_liveness_exit(void);
+int ib_glue_keepalive_read(struct cma_endpoint *ep, enum hawser_option option, u32 *value);
+int ib_glue_keepalive_start(struct cma_endpoint *ep);
+int ib_glue_ping(struct cma_endpoint *ep, u32 timeout_ms, u64 *rtt_ns);
+
 /* options.c */
 void ib_glue_tune_path(struct cma_endpoint *ep);
 void ib_glue_note_wire_port(struct cma_endpoint *ep);

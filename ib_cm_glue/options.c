@@ -109,6 +109,9 @@ int ib_glue_read_option(struct cma_endpoint *ep, enum hawser_option option, u32 
 			return -EOPNOTSUPP;
 		*value = ep->wire_port;
 		return *value ? 0 : -ENODATA;
+	case HAWSER_OPT_KEEPALIVE_MS:
+	case HAWSER_OPT_KEEPALIVE_PROBES:
+		return ib_glue_keepalive_read(ep, option, value);
 	case HAWSER_OPT_MAX_CONNECT_DATA:
 		*value = datagram ? IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE : IB_CM_REQ_PRIVATE_DATA_SIZE;
 		*value -= ib_glue_header_hidden_len(ep->id.ps, cma_src(ep)->family);

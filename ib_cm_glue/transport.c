@@ -20,15 +20,23 @@ int ib_glue_init(void)
 		return err;
 
 	err = ib_glue_workarounds_init();
-	if (err) {
-		ib_glue_local_requests_exit();
-		return err;
-	}
+	if (err)
+		goto exit_requests;
+
+	err = ib_glue_liveness_init();
+	if (err)
+		goto exit_workarounds;
 
 	ib_sa_register_client(&ib_glue_sa_client);
 	if (ib_glue_own_cm)
 		ib_glue_own_cm->observe_unheard(ib_glue_record_unheard);
 	return 0;
+
+exit_workarounds:
+	ib_glue_workarounds_exit();
+exit_requests:
+	ib_glue_local_requests_exit();
+	return err;
 }
 
 /**
@@ -42,6 +50,7 @@ void ib_glue_exit(void)
 	if (ib_glue_own_cm)
 		ib_glue_own_cm->observe_unheard(NULL);
 	ib_sa_unregister_client(&ib_glue_sa_client);
+	ib_glue_liveness_exit();
 	ib_glue_workarounds_exit();
 	ib_glue_local_requests_exit();
 }
@@ -139,6 +148,7 @@ static const char *reject_msg(int reason)
 	.kill = ib_glue_send_dreq,			\
 	.notify = ib_glue_notify,			\
 	.poll_event = ib_glue_poll_event,		\
+	.ping = ib_glue_ping,				\
 	.init_qp_attr = ib_glue_init_qp_attr,		\
 	.read_option = ib_glue_read_option,		\
 	.explain = ib_glue_explain,			\

@@ -69,6 +69,7 @@ void cma_sysctl_exit(void)
 #define UNTIL_LISTEN	(IN(IDLE) | IN(BOUND))
 #define UNTIL_ROUTE	(UNTIL_LISTEN | IN(ADDR_QUERY) | IN(ADDR_KNOWN))
 #define UNTIL_CONNECT	(UNTIL_ROUTE | IN(ROUTE_QUERY) | IN(ROUTE_KNOWN))
+#define UNTIL_ANSWER	(UNTIL_CONNECT | IN(LISTENING) | IN(REQUESTED))
 
 /*
  * A row for each option that can be set: the states of the id in which it can be,
@@ -93,6 +94,8 @@ static const struct option_spec {
 	[HAWSER_OPT_BACKLOG] = { UNTIL_LISTEN | IN(LISTENING), 0, U32_MAX },
 	[HAWSER_OPT_REUSEPORT] = { IN(IDLE), 0, 1 },
 	[HAWSER_OPT_INTERFACE] = { IN(IDLE), 0, INT_MAX },
+	[HAWSER_OPT_KEEPALIVE_MS] = { UNTIL_ANSWER, 0, HAWSER_KEEPALIVE_MAX_MS },
+	[HAWSER_OPT_KEEPALIVE_PROBES] = { UNTIL_ANSWER, 1, HAWSER_KEEPALIVE_MAX_PROBES },
 };
 
 static_assert(ARRAY_SIZE(specs) <= BITS_PER_BYTE * sizeof_field(struct cma_options, given));
@@ -108,6 +111,8 @@ static const enum hawser_option setting_options[HAWSER_NR_SETTINGS] = {
 	[HAWSER_SETTING_ACK_TIMEOUT] = HAWSER_OPT_ACK_TIMEOUT,
 	[HAWSER_SETTING_RNR_TIMER_US] = HAWSER_OPT_MIN_RNR_TIMER,
 	[HAWSER_SETTING_BACKLOG] = HAWSER_OPT_BACKLOG,
+	[HAWSER_SETTING_KEEPALIVE_MS] = HAWSER_OPT_KEEPALIVE_MS,
+	[HAWSER_SETTING_KEEPALIVE_PROBES] = HAWSER_OPT_KEEPALIVE_PROBES,
 };
 
 /* Returns HAWSER_SETTING_UNSPEC if no rule can set the option. */
@@ -128,6 +133,8 @@ static bool option_suits_qp(const struct cma_id *id, enum hawser_option option)
 		return type == IB_QPT_RC || type == IB_QPT_XRC_INI;
 	if (option == HAWSER_OPT_MIN_RNR_TIMER)
 		return type == IB_QPT_RC || type == IB_QPT_XRC_TGT;
+	if (option == HAWSER_OPT_KEEPALIVE_MS || option == HAWSER_OPT_KEEPALIVE_PROBES)
+		return cma_qp_type_has_keepalive(type);
 	return true;
 }
 
@@ -151,7 +158,7 @@ static void option_store(struct cma_id *id, enum hawser_option option, u32 value
 
 	lockdep_assert_held(&id->state_mutex);
 
-	/* Each request reads its listener's tos and given without the lock, hence WRITE_ONCE(). */
+	/* Requests read some of their listener's options without the lock, hence WRITE_ONCE(). */
 	switch (option) {
 	case HAWSER_OPT_TOS:
 		WRITE_ONCE(options->tos, value);
@@ -199,6 +206,13 @@ static void option_store(struct cma_id *id, enum hawser_option option, u32 value
 	case HAWSER_OPT_INTERFACE:
 		options->ifindex = value;
 		break;
+	case HAWSER_OPT_KEEPALIVE_MS:
+		WRITE_ONCE(options->keepalive_ms,
+			   value ? max_t(u32, value, HAWSER_KEEPALIVE_MIN_MS) : 0);
+		break;
+	case HAWSER_OPT_KEEPALIVE_PROBES:
+		WRITE_ONCE(options->keepalive_probes, value);
+		break;
 	default:
 		return;
 	}
@@ -243,12 +257,17 @@ void cma_options_inherit(struct cma_id *id, const struct cma_id *listener,
 			 const struct cma_request *request)
 {
 	const struct cma_options *from = &listener->ep.options;
+	u8 probes = READ_ONCE(from->keepalive_probes);
 
 	/* A TOS that a rule gave the listener must not pass for the consumer's own choice. */
 	if (cma_given(from, TOS) && !cma_is_ruled(listener, HAWSER_SETTING_TOS))
 		option_store(id, HAWSER_OPT_TOS, READ_ONCE(from->tos));
 	if (from->ifindex)
 		option_store(id, HAWSER_OPT_INTERFACE, from->ifindex);
+	if (cma_given(from, KEEPALIVE_MS))
+		option_store(id, HAWSER_OPT_KEEPALIVE_MS, READ_ONCE(from->keepalive_ms));
+	if (probes)
+		option_store(id, HAWSER_OPT_KEEPALIVE_PROBES, probes);
 	if (request->has_timeout)
 		option_store(id, HAWSER_OPT_RESPONSE_TIMEOUT_MS, BIT(request->response_order));
 }
@@ -284,6 +303,12 @@ static int option_read_stored(struct cma_id *id, enum hawser_option option, u32 
 		break;
 	case HAWSER_OPT_PACKET_LIFETIME:
 		*value = options->packet_lifetime;
+		break;
+	case HAWSER_OPT_KEEPALIVE_MS:
+		*value = options->keepalive_ms;
+		break;
+	case HAWSER_OPT_KEEPALIVE_PROBES:
+		*value = options->keepalive_probes;
 		break;
 	default:
 		break;

@@ -38,16 +38,27 @@ struct hawser_unheard {
 
 typedef void hawser_unheard_fn(const struct hawser_unheard *request);
 
+/* Events beyond enum ib_cm_event_type, which only an id with keepalive gets. They have no data. */
+enum hawser_ib_cm_event {
+	HAWSER_IB_CM_PEER_UNREACHABLE = 0x80,
+	HAWSER_IB_CM_PEER_RESTARTED,
+};
+
 /**
  * struct hawser_ib_cm - the extensions; each has kernel-doc where it is defined
  * @abi: HAWSER_IB_CM_ABI
  * @request_sender: ibcm_request_sender()
  * @observe_unheard: ibcm_unheard_observe()
+ * @keep_alive: ibcm_keep_alive()
+ * @ping: ibcm_ping()
  */
 struct hawser_ib_cm {
 	u32 abi;
 	const union ib_gid *(*request_sender)(struct ib_cm_id *cm_id);
 	void (*observe_unheard)(hawser_unheard_fn *observer);
+	int (*keep_alive)(struct ib_cm_id *cm_id, u32 interval_ms, u8 probes);
+	int (*ping)(struct ib_device *ib, struct sa_path_rec *rec, const struct ib_gid_attr *sgid,
+		    u32 timeout_ms, u64 *rtt_ns);
 };
 
 extern const struct hawser_ib_cm hawser_ib_cm;

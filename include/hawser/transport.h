@@ -19,6 +19,7 @@ struct mem_cgroup;
 struct cma_options {
 	u32 given;		/* which have been set: bits of enum hawser_option */
 	u32 backlog;
+	u32 keepalive_ms;
 	int ifindex;		/* the bound interface or VRF, or 0 */
 	u16 source_port;
 	u16 wire_port;
@@ -29,6 +30,7 @@ struct cma_options {
 	u8 packet_lifetime;
 	u8 response_order;	/* the response timeout is 1 ms shifted left by this */
 	u8 retries;
+	u8 keepalive_probes;
 	u8 node_type;		/* the only kind of device that the id may use, or 0 for any */
 	bool reuseaddr;
 	bool reuseport;
@@ -36,6 +38,12 @@ struct cma_options {
 };
 
 #define cma_given(options, name) (READ_ONCE((options)->given) & BIT(HAWSER_OPT_##name))
+
+/* Datagram service has no connection, and an XRC target's QP may outlive its id. */
+static inline bool cma_qp_type_has_keepalive(enum ib_qp_type type)
+{
+	return type != IB_QPT_UD && type != IB_QPT_XRC_INI;
+}
 
 /* What the administrator has set for an RDMA port in configfs. Use READ_ONCE(). */
 struct cma_port_defaults {
@@ -170,6 +178,8 @@ enum cma_rank {
  * @notify: optional; as rdma_notify(). It may not sleep
  * @poll_event: called after cma_post_poll(); says whether it has filled in an
  *	event of the connection, which is then delivered as by cma_report()
+ * @ping: optional; times a round trip to the connection manager at the end of the
+ *	id's path. It holds only the handler mutex, and sleeps. -ETIMEDOUT is no answer
  * @init_qp_attr: as rdma_init_qp_attr(), before the consumer's options are applied
  * @read_gids: as rdma_read_gids(), with neither pointer NULL
  * @read_option: the value in force of an option that depends on the transport;
@@ -233,6 +243,7 @@ struct cma_transport {
 	int (*kill)(struct cma_endpoint *ep);
 	int (*notify)(struct cma_endpoint *ep, enum ib_event_type event);
 	bool (*poll_event)(struct cma_endpoint *ep, struct rdma_cm_event *event);
+	int (*ping)(struct cma_endpoint *ep, u32 timeout_ms, u64 *rtt_ns);
 
 	int (*init_qp_attr)(struct cma_endpoint *ep, struct ib_qp_attr *attr,
 			    int *mask);

@@ -33,7 +33,7 @@ is_refused() {
 serve_in stock 127.0.0.1 7001
 if [[ $CM == ours ]]; then
 	check "stock's listener on 127.0.0.1 serves another host" \
-		says 3 '^(api=1|source-port=700|echoed)$' \
+		says 3 '^(api=2|source-port=700|echoed)$' \
 		steered_client $STOCK 7001 source-port=700 wire-port=50000 timeout-ms=8192 retries=9
 else
 	check "stock sees the chosen source port" served 700

@@ -78,7 +78,7 @@ def data_leaves_both_ends_from_the_chosen_udp_port() -> None:
            if packet.port == ROCE_PORT and packet.payload[0] != UD_SEND},
           {(NEAR, 50000, 32), (FAR, 50000, 32)})
     request = wire.request()
-    equal(shown, {"api": "1", "device": "rxe0", "tos": "32", "source-port": "700",
+    equal(shown, {"api": "2", "device": "rxe0", "tos": "32", "source-port": "700",
                   "wire-port": "50000", "service-level": "0", "timeout-ms": "4096", "retries": "3",
                   "mtu": str(request.mtu), "flow-label": str(request.flow_label)})
     assert f"request from {NEAR}:700 " in logged(), logged()

@@ -26,7 +26,7 @@ def path_of(id: Id) -> dict[int, int]:
 @case("rxe")
 def each_option_has_its_range(kind: type[Id]) -> None:
     id = kind()
-    equal(id.get(o.API), 1)
+    equal(id.get(o.API), 2)
     for option, (low, high) in RANGES.items():
         equal((option, id.set(option, low).get(option)), (option, low))
         equal((option, id.set(option, high).get(option)), (option, high))
@@ -34,9 +34,9 @@ def each_option_has_its_range(kind: type[Id]) -> None:
                                                                   o.RESPONSE_TIMEOUT_MS) else [])):
             fails("EINVAL", id.set, option, wrong)
         equal(id.get(option), high)
-    for option in *READ_ONLY, o.REASON + 1, 1 << 31:
+    for option in *READ_ONLY, o.KEEPALIVE_PROBES + 1, 1 << 31:
         fails("ENOPROTOOPT", id.set, option, 1)
-    for option in o.REASON + 1, 1 << 31:
+    for option in o.KEEPALIVE_PROBES + 1, 1 << 31:
         fails("ENOPROTOOPT", id.get, option)
 
 

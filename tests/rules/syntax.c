@@ -89,6 +89,9 @@ static const struct {
 	  "pref 100 out set response-timeout 1500ms packet-lifetime 8\n" },
 	{ "in set ack-timeout 67ms rnr-timer 12",
 	  "pref 100 in set ack-timeout 14 rnr-timer 640us\n" },
+	{ "in set keepalive 1500ms keepalive-probes 5",
+	  "pref 100 in set keepalive 1500ms keepalive-probes 5\n" },
+	{ "out set keepalive off", "pref 100 out set keepalive off\n" },
 	{ "in set ack-timeout 1us rnr-timer 0",
 	  "pref 100 in set ack-timeout 1 rnr-timer 655.36ms\n" },
 };
@@ -113,6 +116,8 @@ static const struct {
 	{ "out set rnr-timer 1,5ms", "file:1: \"1,5ms\": not a time" },
 	{ "out set dscp 64", "file:1: \"64\": not a DSCP" },
 	{ "out set mtu 1500", "file:1: \"1500\": not a path MTU" },
+	{ "out set keepalive 5", "file:1: \"5\": not a time" },
+	{ "out set keepalive 99ms", "file:1: \"99ms\": not a time" },
 	{ "in set retries 1", "file:1: \"retries\": the connecting side chooses" },
 };
 

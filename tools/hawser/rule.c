@@ -24,6 +24,7 @@ static const char usage[] =
 	"         device NAME[/PORT], uid N[-M], cgroup PATH, owner NAME\n"
 	"ACTION:  allow, deny, limit N [per-peer], log, set SETTING... [force]\n"
 	"SETTING: dscp N, tos N, service-level N, ack-timeout TIME, rnr-timer TIME\n"
+	"         keepalive TIME|off, keepalive-probes N\n"
 	"  out:   mtu BYTES, source-port stable, wire-ports N[-M],\n"
 	"         response-timeout TIME, retries N, packet-lifetime TIME\n"
 	"  in:    backlog N\n"

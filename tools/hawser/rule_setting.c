@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <rdma/hawser_option.h>
+
 #include "rule.h"
 
 #define ECN_BITS	2
@@ -139,6 +141,26 @@ static void print_milliseconds(FILE *out, uint32_t value)
 	print_microseconds(out, value * 1000ULL);
 }
 
+static uint64_t parse_keepalive(const char *word, const char *cause)
+{
+	uint64_t ms;
+
+	if (word_is(word, "off") || !strcmp(word, "0"))
+		return 0;
+	ms = parse_milliseconds(word, cause);
+	if (ms < HAWSER_KEEPALIVE_MIN_MS)
+		word_refuse(word, cause);
+	return ms;
+}
+
+static void print_keepalive(FILE *out, uint32_t value)
+{
+	if (value)
+		print_milliseconds(out, value);
+	else
+		fputs("off", out);
+}
+
 /* Takes the code itself, or a time. A time never gives 0, which as an ACK timeout means none. */
 static uint64_t parse_timer_code(const char *word, const char *cause)
 {
@@ -193,6 +215,10 @@ static const struct syntax syntaxes[] = {
 	  "not a time from 1us to 655.36ms, nor a code from 0 to 31" },
 	{ "backlog", HAWSER_SETTING_BACKLOG, parse_number, print_number,
 	  "not a number of requests from 0 to 2147483647" },
+	{ "keepalive", HAWSER_SETTING_KEEPALIVE_MS, parse_keepalive, print_keepalive,
+	  "not a time with its unit, from 100ms to 60min, nor \"off\"" },
+	{ "keepalive-probes", HAWSER_SETTING_KEEPALIVE_PROBES, parse_number, print_number,
+	  "not a number of probes from 1 to 127" },
 };
 
 /* Returns false if the first word names no setting. Otherwise it has used two words. */

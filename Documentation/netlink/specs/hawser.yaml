@@ -57,7 +57,7 @@ definitions:
     value-start: 1
     entries: [
       tos, service-level, mtu, source-port, wire-ports, response-timeout-ms, retries,
-      packet-lifetime, ack-timeout, rnr-timer-us, backlog ]
+      packet-lifetime, ack-timeout, rnr-timer-us, backlog, keepalive-ms, keepalive-probes ]
 
   - name: hawser-prefix
     type: struct
@@ -397,6 +397,8 @@ attribute-sets:
       - { name: ack-timeout, type: u32 }
       - { name: rnr-timer-us, type: u32 }
       - { name: backlog, type: u32 }
+      - { name: keepalive-ms, type: u32 }
+      - { name: keepalive-probes, type: u32 }
 
 operations:
   enum-name: hawser-command

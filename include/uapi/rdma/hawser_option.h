@@ -7,7 +7,7 @@
 #include <linux/types.h>
 
 /* What HAWSER_OPT_API reads. It grows whenever something is added. */
-#define HAWSER_API 1
+#define HAWSER_API 2
 
 /* Levels of RDMA_USER_CM_CMD_SET_OPTION. The stock module answers ENOSYS. */
 #define HAWSER_LEVEL_SET	0x48570000	/* reads a __u32 at optval */
@@ -46,10 +46,17 @@ enum hawser_option {
 	HAWSER_OPT_MAX_REJECT_DATA,	/* read only */
 	HAWSER_OPT_PENDING,		/* read only: requests that count against the backlog */
 	HAWSER_OPT_REASON,		/* read only: the last enum hawser_reason */
+	HAWSER_OPT_KEEPALIVE_MS,	/* between probes of an idle peer; 0 for none */
+	HAWSER_OPT_KEEPALIVE_PROBES,	/* for how many of those it may be silent; at least 1 */
 	HAWSER_NR_OPTIONS
 };
 
 #define HAWSER_BACKLOG_UNLIMITED 0xffffffffU
+
+/* A keepalive interval that is shorter than the least, but not 0, is rounded up. */
+#define HAWSER_KEEPALIVE_MIN_MS		100
+#define HAWSER_KEEPALIVE_MAX_MS		3600000
+#define HAWSER_KEEPALIVE_MAX_PROBES	127
 
 /* Answers that are more than a number. optlen is the size of the structure. */
 enum hawser_query {

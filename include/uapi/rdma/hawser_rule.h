@@ -109,7 +109,9 @@ enum hawser_rule_attr {
 	S(ACK_TIMEOUT, 0, 31, HAWSER_IN | HAWSER_OUT)				\
 	/* It is rounded up to one of HAWSER_RNR_TIMES_US. */			\
 	S(RNR_TIMER_US, 1, 655360, HAWSER_IN | HAWSER_OUT)			\
-	S(BACKLOG, 0, 0x7fffffff, HAWSER_IN)
+	S(BACKLOG, 0, 0x7fffffff, HAWSER_IN)					\
+	S(KEEPALIVE_MS, 0, 3600000, HAWSER_IN | HAWSER_OUT)			\
+	S(KEEPALIVE_PROBES, 1, 127, HAWSER_IN | HAWSER_OUT)
 
 #define HAWSER_SETTING_ENUMERATOR(id, min, max, directions) HAWSER_SETTING_##id,
 
