@@ -98,6 +98,11 @@ static const struct genl_ops ops[] = {
 		.cmd = HAWSER_CMD_RULE_COMMIT,
 		.doit = monitor_rule_commit,
 		.flags = GENL_UNS_ADMIN_PERM,
+	}, {
+		.cmd = HAWSER_CMD_PING,
+		.dumpit = monitor_ping_dump,
+		.policy = monitor_ping_policy,
+		.maxattr = ARRAY_SIZE(monitor_ping_policy) - 1,
 	},
 };
 

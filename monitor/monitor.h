@@ -78,6 +78,11 @@ int monitor_route(struct sk_buff *request, struct genl_info *info);
 int monitor_stats(struct sk_buff *request, struct genl_info *info);
 int monitor_kill(struct sk_buff *request, struct genl_info *info);
 
+/* ping.c */
+extern const struct nla_policy monitor_ping_policy[HAWSER_A_LIMIT + 1];
+
+int monitor_ping_dump(struct sk_buff *skb, struct netlink_callback *cb);
+
 /* rules.c */
 extern const struct nla_policy monitor_rule_policy[HAWSER_A_RULE_SPEC + 1];
 extern struct notifier_block monitor_rule_notifier;

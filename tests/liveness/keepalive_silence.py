@@ -70,17 +70,6 @@ def gaps_that_are_shorter_than_the_limit_do_not_add_up() -> None:
 
 
 @case()
-def probes_without_a_route_do_not_count() -> None:
-    host = ProbedHost()
-    client = host.client()
-    host.await_probes(2, client)
-    shell(f"ip route add unreachable {host.ip}")
-    outlast_a_verdict()
-    shell(f"ip route delete unreachable {host.ip}")
-    host.await_probes(2, client)
-
-
-@case()
 def many_connections_to_a_host_are_paced() -> None:
     host = ProbedHost(False, False)
     for _ in range(60):

@@ -33,6 +33,7 @@ static const struct command {
 	{ "audit", cmd_audit, TAKES_ALL_NETNS },
 	{ "report", cmd_report, TAKES_ALL_NETNS },
 	{ "version", cmd_version, 0 },
+	{ "ping", cmd_ping, 0 },
 };
 
 static const struct command *command_find(const char *word)
