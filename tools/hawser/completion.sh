@@ -14,7 +14,7 @@ _hawser_entries() {
 # _hawser_rule_choices PREVIOUS_WORD
 _hawser_rule_choices() {
 	local settings='dscp tos service-level mtu source-port wire-ports response-timeout retries
-		packet-lifetime ack-timeout rnr-timer backlog'
+		packet-lifetime ack-timeout rnr-timer backlog keepalive keepalive-probes'
 	case $1 in
 	rule) echo list add delete flush save load help ;;
 	add | delete) echo pref in out ;;
@@ -23,6 +23,8 @@ _hawser_rule_choices() {
 	interface) _hawser_entries /sys/class/net ;;
 	owner) _hawser_entries /sys/module/rdma_cm/holders ;;
 	source-port) echo stable ;;
+	keepalive) echo off ;;
+	keepalive-probes) ;;
 	mtu) echo 256 512 1024 2048 4096 ;;
 	set) echo "$settings" ;;
 	list | flush | save | pref | from | to | port | uid | cgroup | limit) ;;
