@@ -375,7 +375,7 @@ static void watch_probe(struct ibcm_watch *watch, struct round *round)
 {
 	struct ibcm_prober *prober = watch->prober;
 
-	/* The connections' own paths take turns, so that one bad path of several ends nothing. */
+	/* The connections' own paths take turns, or one bad path could end them all. */
 	if (!get_random_u32_below(++round->sent))
 		WRITE_ONCE(prober->key.peer->flow_label, watch->flow_label);
 

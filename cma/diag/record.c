@@ -98,6 +98,7 @@ void cma_failure_init(struct cma_failure *failure, struct net *net, const struct
 	saddr_copy(&failure->other, &cause->other.sa);
 	failure->local_host = saddr_host(&failure->local);
 	failure->peer_host = saddr_host(&failure->peer);
+	failure->incoming = cause->incoming;
 	if (!cause->incoming)
 		failure->service = saddr_port(&failure->peer);
 	if (!failure->service)

@@ -59,6 +59,7 @@ struct cma_failure {
 	u32 ps;
 	u32 port;
 	u16 service;	/* the server's port, which unlike the client's is the same each time */
+	bool incoming;	/* whether that port is ours */
 	struct in6_addr local_host;
 	struct in6_addr peer_host;
 	union saddr other;
