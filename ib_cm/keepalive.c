@@ -18,7 +18,6 @@
  * A prober's lock is inside an id's lock and outside a peer's. A prober has a
  * reference for each watch, and one while its work is queued or running.
  */
-#include <linux/netdevice.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 
@@ -236,22 +235,6 @@ static unsigned long prober_charge(struct ibcm_prober *prober, unsigned int coun
 	return jiffies + max(for_peer, for_device);
 }
 
-/* A software device reports a send as done even if its interface has no carrier. */
-static bool peer_link_is_up(const struct ibcm_peer *peer)
-{
-	struct ibcm_port *port = peer->port;
-	struct net_device *netdev;
-	enum ib_port_state state;
-
-	if (port->link != IBCM_LINK_ROCE)
-		return !ib_get_cached_port_state(port->dev->ib, port->num, &state) &&
-		       state == IB_PORT_ACTIVE;
-
-	guard(rcu)();
-	netdev = rdma_read_gid_attr_ndev_rcu(peer->key.sgid);
-	return !IS_ERR(netdev) && netif_running(netdev) && netif_carrier_ok(netdev);
-}
-
 /*
  * Whether the last round's questions have left. The thread that reports a send
  * also receives, so this is false too while that thread is stalled.
@@ -263,7 +246,7 @@ static bool prober_has_asked(struct ibcm_prober *prober, bool silent)
 {
 	struct ibcm_peer *peer = prober->key.peer;
 
-	if (!peer_link_is_up(peer))
+	if (!ibcm_peer_link_is_up(peer))
 		return false;
 	if (!prober->dropped && ibcm_peer_has_sent(peer, prober->mark))
 		return true;

@@ -11,8 +11,10 @@
  * message that is dropped here or fails there is as one lost on the wire: its
  * id repeats it, or the peer repeats the question.
  */
+#include <linux/etherdevice.h>
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
+#include <net/sch_generic.h>
 
 #include "peer.h"
 #include "trace.h"
@@ -170,6 +172,42 @@ static bool peer_has_source(const struct ibcm_peer *peer)
 	return !IS_ERR(rdma_read_gid_attr_ndev_rcu(peer->key.sgid));
 }
 
+/* The queue of an interface is put back only some time after its carrier. */
+static bool netdev_takes_packets(const struct net_device *netdev)
+{
+	return netif_running(netdev) && netif_carrier_ok(netdev) && !qdisc_tx_is_noop(netdev);
+}
+
+/* A device may report a send as done even though its link is down. Any context. */
+bool ibcm_peer_link_is_up(const struct ibcm_peer *peer)
+{
+	struct ibcm_port *port = peer->port;
+	struct net_device *netdev;
+	enum ib_port_state state;
+
+	if (port->link != IBCM_LINK_ROCE)
+		return !ib_get_cached_port_state(port->dev->ib, port->num, &state) &&
+		       state == IB_PORT_ACTIVE;
+
+	guard(rcu)();
+	netdev = rdma_read_gid_attr_ndev_rcu(peer->key.sgid);
+	return !IS_ERR(netdev) && netdev_takes_packets(netdev);
+}
+
+/* One packet that its interface refuses stops rxe's QP 1 for good. Its own do not get that far. */
+static bool peer_would_stop_port(const struct ibcm_peer *peer, const struct ibcm_handle *handle)
+{
+	struct net_device *netdev;
+
+	if (!peer->port->routes_itself)
+		return false;
+
+	guard(rcu)();
+	netdev = rdma_read_gid_attr_ndev_rcu(peer->key.sgid);
+	return IS_ERR(netdev) || (!netdev_takes_packets(netdev) &&
+				  !ether_addr_equal_unaligned(handle->hop.dmac, netdev->dev_addr));
+}
+
 static void peer_append(struct ibcm_peer *peer, struct ib_mad_send_buf *buf)
 {
 	guard(ibcm_lock)(&peer->lock);
@@ -267,6 +305,12 @@ static void peer_post(struct ibcm_peer *peer, struct ibcm_handle *handle,
 		      struct ib_mad_send_buf *buf)
 {
 	lockdep_assert_held(&peer->lock);
+
+	if (peer_would_stop_port(peer, handle)) {
+		peer_count_drop(peer, buf->mad, IBCM_DROP_UNREACHABLE);
+		ib_free_send_mad(buf);
+		return;
+	}
 
 	buf->ah = handle->ah;
 	buf->context[1] = handle;

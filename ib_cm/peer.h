@@ -109,6 +109,7 @@ struct ibcm_peer {
 /* peer.c */
 void ibcm_peer_discard(struct ibcm_peer *peer, enum ibcm_drop reason);
 void ibcm_peer_unpark(struct ibcm_peer *peer, const struct ibcm_next_hop *hop);
+bool ibcm_peer_link_is_up(const struct ibcm_peer *peer);
 u32 ibcm_peer_mark(struct ibcm_peer *peer);
 bool ibcm_peer_has_sent(struct ibcm_peer *peer, u32 mark);
 
