@@ -76,7 +76,7 @@ refuses "no such RDMA device or port" list device rxe7
 refuses "no such RDMA device or port" list device rxe0/2
 refuses "no such RDMA device or port" kill not device rxe7
 refuses "no such interface" why interface eth7
-refuses "no such RDMA device or interface" watch dev eth7
+refuses "no such RDMA device or interface" list dev eth7
 refuses "no such user" list user ghost
 refuses "nor the name of a host" list peer ghost
 refuses "not an IP address" list peer 10.77.1
