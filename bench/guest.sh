@@ -22,24 +22,27 @@ prepare() {
 		link set net0 arp on
 		route add 10.78.0.0/16 dev net0
 		neighbour add 10.77.0.200 lladdr 02:00:00:00:00:01 dev net0 nud permanent
+		route add 10.79.0.0/16 via 10.77.0.200
 	EOF
 }
 
-# use stock|ours BUILD_IDS
+# use stock|ours|fallback BUILD_IDS
 use() {
-	local module directory=$MODULE_DIR/updates
-	[[ $1 == ours ]] || directory=$MODULE_DIR/kernel/drivers/infiniband/core
+	local -A from=([stock]=$MODULE_DIR/kernel/drivers/infiniband/core [ours]=$MODULE_DIR/updates)
+	local module lower=stock
+	[[ $1 != ours ]] || lower=ours
+	SIDE=${1/fallback/ours}
 	for module in hawser_bench nvme_rdma nvmet_rdma rdma_ucm rdma_cm iw_cm ib_cm hawser_addr; do
 		[[ ! -d /sys/module/$module ]] || must wait_for /busybox rmmod $module
 	done
-	[[ $1 != ours ]] || must insmod "$directory/hawser_addr.ko"
-	for module in ib_cm iw_cm rdma_cm rdma_ucm; do
-		must insmod "$directory/$module.ko"
+	[[ $SIDE != ours ]] || must insmod "${from[ours]}/hawser_addr.ko"
+	must insmod "${from[$lower]}/ib_cm.ko"
+	for module in iw_cm rdma_cm rdma_ucm; do
+		must insmod "${from[$SIDE]}/$module.ko"
 	done
-	CM=$1 IB_CM=$1 BUILD_IDS=$2 load_cm
-	must insmod "$MODULE_DIR/updates/hawser_bench.ko"
-	SIDE=$1
-	echo "side $1" >>$SAMPLES
+	CM=$SIDE IB_CM=$lower BUILD_IDS=$2 load_cm
+	must insmod "${from[ours]}/hawser_bench.ko"
+	echo "side $SIDE" >>$SAMPLES
 }
 
 # The addresses of the functions that have run since the last use.
@@ -47,6 +50,9 @@ keep_symbols() {
 	/busybox cat /proc/kallsyms >/run/symbols
 	/busybox cp /run/symbols /out/symbols
 }
+
+# finished JOB
+finished() { echo "job $1" >>$SAMPLES; }
 
 load() { must bench_load "$@" >>$SAMPLES; }
 
@@ -57,20 +63,49 @@ on_siw() {
 	must ip link delete net1
 }
 
+# on_cable COMMAND...: with an rxe device whose link has a far end, and default ARP timers.
+on_cable() {
+	must modprobe veth
+	must ip -batch - <<-EOF
+		link add near address 02:00:00:00:00:02 type veth peer far
+		address add 10.80.0.1/16 dev near
+		address add 10.80.0.2/16 dev near
+		link set near up
+		link set far up
+	EOF
+	add_rdma_link rxe rxe2 near
+	must wait_for has_gid rxe2 ':ffff:0a50:0002'
+	"$@"
+	must rdma link delete rxe2
+	must ip link delete near
+}
+
+# own_addresses COUNT: so many consecutive ones, each of which is a peer to ib_cm.
+own_addresses() {
+	local host last
+	for ((host = 2; host <= $1; host++)); do
+		echo "address add 10.77.0.$host/24 dev net0"
+	done | must ip -batch -
+	printf -v last ':ffff:0a4d:%04x' "$1"
+	must wait_for /busybox grep -qs "$last" "/sys/class/infiniband/rxe0/ports/1/gids/"{0..47}
+}
+
 live() {
-	local host
-	for host in {2..8}; do
-		must ip address add "10.77.0.$host/24" dev net0
-	done
-	must wait_for /busybox grep -qs ':ffff:0a4d:0008' "/sys/class/infiniband/rxe0/ports/1/gids/"{0..15}
+	own_addresses 8
 	load live "$@"
+}
+
+# keepalive COUNT: with 32 peers, whose rates add up to more than the device's.
+keepalive() {
+	own_addresses 32
+	must quietly sysctl net.rdma_cm.keepalive_ms=5000
+	load keepalive "$1" 32
 }
 
 # rules COUNT...: the cost of a connection beside so many rules. The last four of them
 # match it, and make it take every step that a rule can ask for but logging.
 rules() {
 	local count
-	[[ $SIDE == ours ]] || return 0
 	for count; do
 		/busybox awk -v count=$((count - 4)) -f tests/rules/many.awk >/run/rules
 		((!count)) || printf '%s\n' "in port 7000 limit 100000 per-peer" "in set rnr-timer 1ms" \

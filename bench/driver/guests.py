@@ -8,14 +8,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness import build, kernels, packages, qemu
+from harness import build, packages, qemu
 from harness.host import WORK, Failure, say
+from harness.kernels import Kernel
 
 from . import profile
 from .samples import CLOCK, COUNT, WALL, Samples
 
-PARTS = ("bench", "siw", "tests/rules")
+# What else a job needs to have built, by a word in it.
+PARTS = {"on_siw": "siw", "late_receive": "tests/rules"}
 TIME_LIMIT = 3600
+
+# The modules (stock, ours or fallback), and the jobs to run on them.
+Turn = tuple[str, list[str]]
 
 
 @dataclass
@@ -50,11 +55,14 @@ def collect(guest: BenchGuest, samples: Samples) -> None:
     windows = iter(guest.read("windows").splitlines())
     symbols = profile.Symbols(guest.read("symbols"))
     lines = [line.split() for line in guest.read("samples").splitlines()]
-    last_turn = max(n for n, words in enumerate(lines) if words[0] == "side")
+    last_turn = max(n for n, words in enumerate(lines) if words[0] == "side") if lines else 0
     turn = ""
     for n, (kind, name, *numbers) in enumerate(lines):
         if kind == "side":
             turn = name
+            continue
+        if kind == "job":
+            samples.jobs.add((COUNT if guest.counted else WALL, turn, " ".join([name, *numbers])))
             continue
         load = int(numbers[0])
         if kind == "window":
@@ -70,29 +78,29 @@ def collect(guest: BenchGuest, samples: Samples) -> None:
         else:
             found = {COUNT: float(numbers[1])} if guest.counted else {}
         for meter, value in found.items():
-            # A floor uses neither side's modules, so both subtract the same figure.
-            for side in ("stock", "ours") if "floor" in name else (turn,):
-                samples.add(meter, side, name, load, value)
+            samples.add(meter, turn, name, load, value)
 
 
-def measure(samples: Samples, directory: Path, jobs: Sequence[str], turns: Sequence[str],
+def measure(samples: Samples, kernel: Kernel, directory: Path, turns: Sequence[Turn],
             counted: bool, cmtime: Path | None = None) -> None:
-    """In one guest, run the jobs on the modules of each side in turns."""
-    kernel = kernels.get("distro")
+    """In one guest, take the turns. What was measured before a failure is kept."""
+    words = {word for _, jobs in turns for job in jobs for word in job.split()}
+    parts = ["bench", *(part for word, part in PARTS.items() if word in words)]
     guest = BenchGuest(kernel, "ours", "", directory, packages.overlay(packages.ALL),
-                       build.modules(kernel, PARTS), build.programs(PARTS),
+                       build.modules(kernel, parts), build.programs(parts),
                        cpus=1 if counted else 2, counted=counted)
     script = [". bench/guest.sh", f"CMTIME={shlex.quote(str(cmtime))}", "prepare"]
-    for side in turns:
-        script += [guest.use(side), *jobs]
-    if counted and turns[-1] == "ours":
+    for side, jobs in turns:
+        script += [guest.use(side), *(f"{job}; finished {shlex.quote(job)}" for job in jobs)]
+    if counted and turns[-1][0] != "stock":
         script.append("keep_symbols")
     guest.job = "\n".join(script)
 
-    say(f"{'counting' if counted else 'timing'} {directory.name}: {' '.join(turns)}")
+    say(f"{'counting' if counted else 'timing'} {directory.name}: "
+        f"{' '.join(side for side, _ in turns)}")
     qemu.boot([guest], deadline)
+    collect(guest, samples)
     report = qemu.complaint(guest.read("console"))
     if report or guest.status() != 0:
         print(guest.read("output"), report, sep="", file=sys.stderr)
         raise Failure(f"the guest did not finish its loads cleanly: see {directory}")
-    collect(guest, samples)

@@ -3,6 +3,7 @@
 
 import fnmatch
 from dataclasses import dataclass
+from typing import ClassVar
 
 from harness.host import Failure
 
@@ -22,12 +23,24 @@ HOLDERS = "load holders 10 3000"
 # The first load after the modules is cheaper than the later ones, whatever the rules. So the
 # figure without rules is the median of three, taken before, between and after the others.
 RULES = "rules 0 4 0 10000 0"
+DEAF = "on_cable load deaf 0 1 2 5 10 20"
+SILENT = "load silent 0 1 10 100 200 500 1000"
+SILENT_COST = "load silent-cost 10000"
+STORM = "on_cable load storm storm 10.80.0.2 5000 0"
+BACKLOG = "load backlog 5000 128 5"
 LIVE = "live 1000 10000 30000 100000"
+KEEPALIVE = "keepalive 100000"
+LONG = (LIVE, KEEPALIVE)
+ONLY_OURS = (RULES, KEEPALIVE)
+# These wait for minutes, which only a counted guest can skip.
+MOSTLY_IDLE = (DEAF, SILENT, SILENT_COST, BACKLOG)
 
 
 @dataclass(frozen=True)
 class Row:
     """The figure is window less base. The target limits its ratio to stock's."""
+
+    absolute: ClassVar[bool] = False
 
     name: str
     title: str
@@ -44,22 +57,25 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Growth(Row):
-    """The cost in window over that at a light load, apart from the growth of the base.
+class Limit(Row):
+    """The target limits our own figure, whatever stock's."""
 
-    The target limits our own figure, whatever stock's.
-    """
+    absolute: ClassVar[bool] = True
+
+
+@dataclass(frozen=True)
+class Growth(Limit):
+    """The cost in window over that at a light load, each less its base if it has one."""
 
     target: float | None = 1.2
     unit: str = "x"
     light: int = 0
-    above_base: bool = False
+    light_base: Window | None = None
 
     def figure(self, samples: Samples, meter: str, side: str) -> float:
-        heavy = super().figure(samples, meter, side)
         light = samples.median(meter, side, self.window[0], self.light)
-        base = samples.median(meter, side, self.base[0], self.light) if self.base else 0
-        return heavy / (light - base) if self.above_base else (heavy + base) / light
+        base = samples.median(meter, side, *self.light_base) if self.light_base else 0
+        return super().figure(samples, meter, side) / (light - base)
 
 
 @dataclass(frozen=True)
@@ -85,7 +101,38 @@ def cmtime(device: str, threads: int, qps: bool) -> Row:
                (job,), (f"cmtime-{kind}", threads), meter=CLOCK)
 
 
+def as_when_quiet(name: str, title: str, job: str, load: int) -> tuple[Row, ...]:
+    """A time when all is quiet, the time under a load, and the limit on their ratio."""
+    return (Row(f"{name}-quiet", f"{title}: none", (job,), (name, 0), None, meter=CLOCK, unit="ms"),
+            Row(name, f"{title}: {load:,}", (job,), (name, load), None, meter=CLOCK, unit="ms"),
+            Growth(f"{name}-growth", "the same over the quiet time", (job,), (name, load), 2,
+                   meter=CLOCK))
+
+
+def beside(name: str, title: str, job: str) -> Row:
+    return Limit(name, title, (job,), (name, 0), 20e6, meter=CLOCK, unit="ms")
+
+
 ROWS = (
+    *as_when_quiet("deaf", "connect, hosts that answer no ARP", DEAF, 20),
+    *as_when_quiet("silent-connect", "connect, silent hosts", SILENT, 1000),
+    Row("silent-worst", "the slowest of those connects", (SILENT,), ("silent-worst", 1000), None,
+        meter=CLOCK, unit="ms"),
+    *as_when_quiet("silent-disconnect", "disconnect, silent hosts", SILENT, 1000),
+    Growth("silent-cost", "a life amid 10,000 silent, over quiet", (SILENT_COST,),
+           ("silent-cost", 10000), 1.1, ("silent-repeats", 10000)),
+    Row("silent-repeats", "five repeats of a request", (SILENT_COST,), ("silent-repeats", 10000),
+        None),
+    beside("storm", "connect beside a burst of 5,000", STORM),
+    beside("storm-shared", "the same, between the burst's addresses",
+           "on_cable load storm storm-shared 10.80.0.1 5000 0"),
+    Row("storm-cost", "set-up in that burst", (STORM,), ("storm", 5000), None),
+    beside("storm-asleep", "connect beside handlers that sleep",
+           "on_cable load storm storm-asleep 10.80.0.1 20 100"),
+    Limit("backlog-failed", "failures of 5,000 at backlog 128", (BACKLOG,),
+          ("backlog-failed", 5000), 0, unit=""),
+    Row("backlog", "until the last has ended", (BACKLOG,), ("backlog", 5000), None, meter=CLOCK,
+        unit="ms"),
     Row("floor", "five bare datagrams (the floor)", ("load floor",), ("floor", 0), None),
     Row("connect-ib_cm", "a connection's life, ib_cm alone", ("load connect-ib_cm",),
         ("connect-ib_cm", 0), None),
@@ -108,7 +155,7 @@ ROWS = (
     Row("listen-1024", "the same, backlog 1024", (LISTEN,), ("listen", 1024), None,
         ("listen-floor", 1024)),
     Growth("listen-growth", "backlog 1024 over backlog 1", (LISTEN,), ("listen", 1024),
-           base=("listen-floor", 1024), light=1, above_base=True),
+           base=("listen-floor", 1024), light=1, light_base=("listen-floor", 1)),
     Overhead("rules-0", "connection with no rule, over no check", (RULES,), ("rules", 0), 1.01,
              prefixes=("policy_", "cma_rules_")),
     Growth("rules-4", "4 rules that match, over none", (RULES,), ("rules", 4), 1.1),
@@ -125,7 +172,14 @@ ROWS = (
         ("nvme-siw", 0), meter=CLOCK, unit="ms"),
     Row("live-100000", "a connection's life, 100,000 live", (LIVE,), ("live", 100000)),
     Growth("live-growth", "100,000 live over 10,000", (LIVE,), ("live", 100000), light=10000),
-    Row("live-memory", "memory of a connected kernel id", (LIVE,), ("live-bytes", 0), unit="B"),
+    Row("live-idle", "a second with those idle", (LIVE,), ("idle", 100000), None),
+    Row("keepalive", "the same with keepalive at 5 s", (KEEPALIVE,), ("keepalive", 100000), None),
+    Row("keepalive-probes", "probes in that second", (KEEPALIVE,), ("keepalive-probes", 100000),
+        None, unit=""),
+    Row("keepalive-memory", "memory of an id with keepalive", (KEEPALIVE,),
+        ("keepalive-bytes", 0), None, unit="B"),
+    Row("live-memory", "memory of a connected kernel id", ("load memory 10000",),
+        ("live-bytes", 0), unit="B"),
     Row("bind-memory", "memory of a user's bound id", (BIND,), ("bind-bytes", 0), unit="B"),
     Row("close-memory", "the same, with an unread event", (CLOSE,), ("close-bytes", 20000),
         unit="B"),

@@ -18,6 +18,8 @@ class Missing(Exception):
 class Samples:
     def __init__(self) -> None:
         self.values: dict[tuple[str, str, str, int], list[float]] = defaultdict(list)
+        # The jobs that have run to their end, by meter and side.
+        self.jobs: set[tuple[str, str, str]] = set()
         # Instructions for each operation by function, of our latest window of a name and load.
         self.profiles: dict[tuple[str, int], Counter[str]] = {}
 
@@ -33,18 +35,29 @@ class Samples:
         """The range of the repetitions over their median, on the side where it is widest."""
         return max(((max(found) - min(found)) / statistics.median(found)
                     for (m, _, n, at), found in self.values.items()
-                    if (m, n, at) == (meter, name, load)), default=0)
+                    if (m, n, at) == (meter, name, load) and statistics.median(found)), default=0)
 
-    def curve(self, side: str, name: str) -> list[tuple[int, float]]:
+    def curve(self, side: str, name: str, meter: str = COUNT) -> list[tuple[int, float]]:
         return sorted((key[3], self.median(*key)) for key in self.values
-                      if key[:3] == (COUNT, side, name))
+                      if key[:3] == (meter, side, name))
 
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps(list(self.values.items())))
+        path.write_text(json.dumps({"jobs": sorted(self.jobs),
+                                    "values": list(self.values.items())}))
 
-    def borrow(self, path: Path, side: str) -> None:
-        """Take from an earlier run the figures of a side that this one lacks."""
+    def borrow(self, other: "Samples", side: str) -> None:
+        """Take the figures of a side that this run lacks."""
+        self.jobs.update(job for job in other.jobs if job[1] == side)
+        for key, found in other.values.items():
+            if key[1] == side:
+                self.values.setdefault(key, found)
+
+    @classmethod
+    def load(cls, path: Path) -> "Samples":
+        samples = cls()
         if path.exists():
-            for (meter, its_side, name, load), found in json.loads(path.read_text()):
-                if its_side == side:
-                    self.values.setdefault((meter, side, name, load), found)
+            saved = json.loads(path.read_text())
+            samples.jobs.update((meter, side, job) for meter, side, job in saved["jobs"])
+            for (meter, side, name, load), found in saved["values"]:
+                samples.values[meter, side, name, load] = found
+        return samples

@@ -1,17 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Print the figures, their ratios and the verdicts."""
 
-from .rows import Growth, Row
+from .rows import Row
 from .samples import WALL, Missing, Samples
 
 # For each unit: the divisor and unit of a counted figure, then those of a wall time.
 SCALES = {"k": (1e3, "k", 1e3, "us"), "ms": (1e6, "ms", 1e6, "ms"), "B": (1, "B", 1, "B"),
-          "x": (1, "x", 1, "x")}
+          "x": (1, "x", 1, "x"), "": (1, "", 1, "")}
 HEADINGS = ["row", "", "stock", "ours", "ratio", "target", "", "spread",
             "wall stock", "wall ours", "ratio"]
 LEGEND = """
 k: thousands of instructions for each operation. ms: on the clock of the counted guest.
-B: bytes. x: a growth, whose target is for our own figure; other targets are for the ratio.
+B: bytes. x: a growth. A row without a ratio has a target for our own figure.
 spread: the range of the repetitions, before a floor is taken off. wall: two processors."""
 
 
@@ -26,7 +26,8 @@ def amount(value: float | None, divisor: float, unit: str) -> str:
     if value is None:
         return "-"
     value /= divisor
-    return f"{value:,.{0 if abs(value) >= 100 else 3 if unit == 'x' else 1}f} {unit}"
+    places = 0 if abs(value) >= 100 or not unit else 3 if unit == "x" or abs(value) < 1 else 1
+    return f"{value:,.{places}f} {unit}".rstrip()
 
 
 def ratio(stock: float | None, ours: float | None) -> float | None:
@@ -39,7 +40,7 @@ def fraction(value: float | None) -> str:
 
 def verdict(row: Row, samples: Samples) -> str:
     stock, ours = (figure(row, samples, row.meter, side) for side in ("stock", "ours"))
-    judged = ours if isinstance(row, Growth) else ratio(stock, ours)
+    judged = ours if row.absolute else ratio(stock, ours)
     if row.target is None or judged is None:
         return ""
     return "met" if judged <= row.target else "MISSED"
@@ -50,13 +51,12 @@ def cells(row: Row, samples: Samples) -> list[str]:
     counted = [figure(row, samples, row.meter, side) for side in ("stock", "ours")]
     timed = [figure(row, samples, WALL, side) for side in ("stock", "ours")]
     spread = samples.spread(row.meter, *row.window)
-    growth = isinstance(row, Growth)
     return [row.name, row.title, *(amount(value, divisor, unit) for value in counted),
-            "" if growth else fraction(ratio(*counted)),
-            amount(row.target, 1, unit) if growth else fraction(row.target),
+            "" if row.absolute else fraction(ratio(*counted)),
+            amount(row.target, divisor, unit) if row.absolute else fraction(row.target),
             verdict(row, samples), f"{spread:.1%}" if spread else "-",
             *(amount(value, wall_divisor, wall_unit) for value in timed),
-            "" if growth else fraction(ratio(*timed))]
+            "" if row.absolute else fraction(ratio(*timed))]
 
 
 def render(rows: list[Row], samples: Samples, skipped: dict[Row, str]) -> str:

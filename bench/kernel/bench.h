@@ -43,6 +43,8 @@ int burst_stop(const struct bench_args *args);
 
 int resolve_cycle(const struct bench_args *args);
 int resolve_sleepers(const struct bench_args *args);
+int server_start(const struct bench_args *args);
+int server_stop(const struct bench_args *args);
 int listen_cycle(const struct bench_args *args);
 int listen_floor(const struct bench_args *args);
 

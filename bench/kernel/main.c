@@ -92,8 +92,14 @@ static int serve(const struct bench_args *args)
 /* Runs what was put off until a grace period had passed. */
 static int drain(const struct bench_args *args)
 {
+	typeof(kvfree_rcu_barrier) *free_all = symbol_get(kvfree_rcu_barrier);
+
 	rcu_barrier();
-	kvfree_rcu_barrier();
+	/* 7.3 does not export this, so a window there can miss the last few frees. */
+	if (free_all) {
+		free_all();
+		symbol_put(kvfree_rcu_barrier);
+	}
 	return 0;
 }
 
@@ -107,6 +113,8 @@ static const struct {
 	{ "cycle", burst_cycle },
 	{ "hold", burst_hold },
 	{ "stop", burst_stop },
+	{ "server", server_start },
+	{ "server-stop", server_stop },
 	{ "resolve", resolve_cycle },
 	{ "sleepers", resolve_sleepers },
 	{ "listen", listen_cycle },
@@ -151,6 +159,7 @@ static void __exit bench_exit(void)
 {
 	debugfs_remove(control);
 	burst_stop(NULL);
+	server_stop(NULL);
 }
 
 module_init(bench_init);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Connections without QPs through librdmacm: one thread and one channel serve both ends. */
 #include <net/if_arp.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -9,6 +10,8 @@
 
 #define DEAD_PEERS	1000
 #define LIVE_BURSTS	16
+/* Above those that hawser_bench.ko makes up. */
+#define FIRST_QP_NUM	0x900000
 
 struct burst {
 	int count;
@@ -18,13 +21,20 @@ struct burst {
 };
 
 static struct rdma_event_channel *channel;
+static struct sockaddr_in server;
+static long long probe_started;
 
-static struct rdma_conn_param *next_qp(void)
+/* ib_cm takes a QP number that is already connected for a stale connection. */
+__u32 qp_num_new(void)
 {
-	static struct rdma_conn_param param = { .qp_num = 0x1000 };
+	static atomic_uint last = FIRST_QP_NUM;
 
-	param.qp_num++;
-	return &param;
+	return ++last;
+}
+
+void id_connect(struct rdma_cm_id *id)
+{
+	must(!rdma_connect(id, &(struct rdma_conn_param){ .qp_num = qp_num_new() }));
 }
 
 /* Returns whether one end has finished connecting or disconnecting. */
@@ -37,13 +47,13 @@ static bool take_step(struct burst *burst, struct rdma_cm_event *event)
 		must(!rdma_resolve_route(id, FOREVER_MS));
 		return false;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		must(!rdma_connect(id, next_qp()));
+		id_connect(id);
 		return false;
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
 		must(burst->accepted < burst->count);
 		burst->passive[burst->accepted++] = id;
 		id->context = burst;
-		must(!rdma_accept(id, next_qp()));
+		must(!rdma_accept(id, &(struct rdma_conn_param){ .qp_num = qp_num_new() }));
 		return false;
 	case RDMA_CM_EVENT_CONNECT_RESPONSE:
 		must(!rdma_establish(id));
@@ -73,12 +83,10 @@ static void finish_both_ends(struct burst *burst)
 
 static void burst_open(struct burst *burst, int count)
 {
-	struct sockaddr_in peer = ip_address(OWN_ADDRESS, 0, BENCH_PORT);
-
 	burst->count = count;
 	burst->accepted = 0;
 	for (int i = 0; i < count; i++)
-		burst->active[i] = id_resolving(channel, peer);
+		burst->active[i] = id_resolving(channel, server);
 	finish_both_ends(burst);
 }
 
@@ -104,22 +112,43 @@ static void cycle(int count)
 }
 
 /* The listener has an address, so librdmacm keeps the device open. */
-static void serve_and_warm_up(void)
+void healthy_serve(const char *address)
 {
-	struct sockaddr_in own = ip_address(OWN_ADDRESS, 0, BENCH_PORT);
 	struct rdma_cm_id *listener;
 
+	server = ip_address(address, 0, HEALTHY_PORT);
 	channel = channel_new();
 	listener = id_new(channel);
-	must(!rdma_bind_addr(listener, (struct sockaddr *)&own));
+	must(!rdma_bind_addr(listener, (struct sockaddr *)&server));
 	must(!rdma_listen(listener, BURST));
 	cycle(BURST);
 	meter_settle(TIMEWAIT_MS);
 }
 
+/* The next probe counts from now, however long its thread then waits for the processor. */
+void healthy_start_clock(void)
+{
+	probe_started = meter_now();
+}
+
+/* One connection. Its connect lasts from creating the id until both ends are established. */
+void healthy_probe(struct series *connects, struct series *disconnects)
+{
+	long long start = probe_started ?: meter_now(), connected;
+	struct burst burst;
+
+	probe_started = 0;
+	burst_open(&burst, 1);
+	connected = meter_now();
+	burst_close(&burst);
+	series_add(connects, connected - start);
+	if (disconnects)
+		series_add(disconnects, meter_now() - connected);
+}
+
 void load_connect_user(char **words)
 {
-	serve_and_warm_up();
+	healthy_serve(OWN_ADDRESS);
 	meter_open();
 	cycle(OPERATIONS);
 	meter_close("connect-user", 0, OPERATIONS, TIMEWAIT_MS);
@@ -152,7 +181,7 @@ void load_dead(char **words)
 	static struct burst bursts[LIVE_BURSTS];
 	int dead = 0;
 
-	serve_and_warm_up();
+	healthy_serve(OWN_ADDRESS);
 	for (; *words; words++) {
 		for (; dead < atoi(*words); dead++)
 			id_resolving(waiting,

@@ -15,20 +15,6 @@
 
 static struct rdma_event_channel *channel;
 
-/* Returns the id of the next event, which must be of this type. */
-static struct rdma_cm_id *expect(enum rdma_cm_event_type type)
-{
-	struct rdma_cm_event *event;
-	struct rdma_cm_id *id;
-
-	must(!rdma_get_cm_event(channel, &event));
-	if (event->event != type)
-		errx(1, "%s, status %d", rdma_event_str(event->event), event->status);
-	id = event->id;
-	rdma_ack_cm_event(event);
-	return id;
-}
-
 static void measure(const char *name, long load, void (*operation)(void))
 {
 	operation();
@@ -48,18 +34,9 @@ static void listen_on(int port)
 	must(!rdma_listen(id, BURST));
 }
 
-static struct rdma_cm_id *id_routed(const char *peer)
-{
-	struct rdma_cm_id *id = id_resolving(channel, ip_address(peer, 0, BENCH_PORT));
-
-	expect(RDMA_CM_EVENT_ADDR_RESOLVED);
-	must(!rdma_resolve_route(id, FOREVER_MS));
-	return expect(RDMA_CM_EVENT_ROUTE_RESOLVED);
-}
-
 static void resolve_once(void)
 {
-	must(!rdma_destroy_id(id_routed(KNOWN_PEER)));
+	must(!rdma_destroy_id(id_routed(channel, ip_address(KNOWN_PEER, 0, BENCH_PORT))));
 }
 
 /* tcp PERCENT...: resolutions on RoCE while TCP holds so much of the ephemeral range. */
@@ -146,14 +123,13 @@ static void bind_once(void)
 /* The request is rejected, so that no connection lingers into the next figure. */
 static void request_once(void)
 {
-	static struct rdma_conn_param param = { .qp_num = 0x800000 };
-	struct rdma_cm_id *client = id_routed(OWN_ADDRESS), *server;
+	struct rdma_cm_id *client = id_routed(channel, ip_address(OWN_ADDRESS, 0, BENCH_PORT));
+	struct rdma_cm_id *server;
 
-	param.qp_num++;
-	must(!rdma_connect(client, &param));
-	server = expect(RDMA_CM_EVENT_CONNECT_REQUEST);
+	id_connect(client);
+	server = channel_expect(channel, RDMA_CM_EVENT_CONNECT_REQUEST);
 	must(!rdma_reject(server, NULL, 0));
-	expect(RDMA_CM_EVENT_REJECTED);
+	channel_expect(channel, RDMA_CM_EVENT_REJECTED);
 	must(!rdma_destroy_id(server));
 	must(!rdma_destroy_id(client));
 }

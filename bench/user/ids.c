@@ -34,7 +34,22 @@ static bool channel_has_event(struct rdma_event_channel *channel)
 void channel_must_be_quiet(struct rdma_event_channel *channel)
 {
 	if (channel_has_event(channel))
-		errx(1, "a resolution ended that should still be waiting");
+		errx(1, "an id that should still be waiting has an event");
+}
+
+/* Returns the id of the next event, which must be of this type. */
+struct rdma_cm_id *channel_expect(struct rdma_event_channel *channel,
+				  enum rdma_cm_event_type type)
+{
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *id;
+
+	must(!rdma_get_cm_event(channel, &event));
+	if (event->event != type)
+		errx(1, "%s, status %d", rdma_event_str(event->event), event->status);
+	id = event->id;
+	rdma_ack_cm_event(event);
+	return id;
 }
 
 struct rdma_cm_id *id_new(struct rdma_event_channel *channel)
@@ -51,6 +66,15 @@ struct rdma_cm_id *id_resolving(struct rdma_event_channel *channel, struct socka
 
 	must(!rdma_resolve_addr(id, NULL, (struct sockaddr *)&peer, FOREVER_MS));
 	return id;
+}
+
+struct rdma_cm_id *id_routed(struct rdma_event_channel *channel, struct sockaddr_in peer)
+{
+	struct rdma_cm_id *id = id_resolving(channel, peer);
+
+	channel_expect(channel, RDMA_CM_EVENT_ADDR_RESOLVED);
+	must(!rdma_resolve_route(id, FOREVER_MS));
+	return channel_expect(channel, RDMA_CM_EVENT_ROUTE_RESOLVED);
 }
 
 static void resolve_burst(struct rdma_event_channel *channel, int count)

@@ -10,6 +10,8 @@
 #define LISTENS		200
 #define SLEEP_MS	20
 #define LIVE_ADDRESSES	8
+#define IDLE_SECONDS	5
+#define SENT		"/sys/class/infiniband/rxe0/ports/1/cm_tx_msgs/"
 
 void in_kernel(const char *command, const char *address, int count, int extra)
 {
@@ -23,7 +25,7 @@ void in_kernel(const char *command, const char *address, int count, int extra)
 		err(1, "hawser_bench: %s", line);
 }
 
-static void connections(const char *name, long load, int addresses)
+void kernel_connections(const char *name, long load, int addresses)
 {
 	in_kernel("cycle", OWN_ADDRESS, BURST, addresses);
 	meter_settle(TIMEWAIT_MS);
@@ -35,37 +37,80 @@ static void connections(const char *name, long load, int addresses)
 void load_floor(char **words)
 {
 	in_kernel("serve-floor", OWN_ADDRESS, 0, 0);
-	connections("floor", 0, 1);
+	kernel_connections("floor", 0, 1);
 	in_kernel("stop", OWN_ADDRESS, 0, 0);
 }
 
 void load_connect_ib_cm(char **words)
 {
 	in_kernel("serve-ib_cm", OWN_ADDRESS, 0, 0);
-	connections("connect-ib_cm", 0, 1);
+	kernel_connections("connect-ib_cm", 0, 1);
 	in_kernel("stop", OWN_ADDRESS, 0, 0);
 }
 
 void load_connect_kernel(char **words)
 {
 	in_kernel("serve", OWN_ADDRESS, 0, 0);
-	connections("connect-kernel", 0, 1);
+	kernel_connections("connect-kernel", 0, 1);
 	in_kernel("stop", OWN_ADDRESS, 0, 0);
+}
+
+/* The instructions of a second in which nobody makes a call. */
+static void stay_idle(const char *name, long load)
+{
+	meter_open();
+	sleep(IDLE_SECONDS);
+	meter_close_now(name, load, IDLE_SECONDS);
 }
 
 /* live COUNT...: further connections while so many stay open, as they then do. */
 void load_live(char **words)
 {
-	long before, live = 0;
+	long live = 0;
 
 	in_kernel("serve", OWN_ADDRESS, 0, 0);
-	before = meter_kernel_bytes();
 	for (; *words; words++) {
 		in_kernel("hold", OWN_ADDRESS, atoi(*words) - live, LIVE_ADDRESSES);
 		live = atoi(*words);
-		connections("live", live, LIVE_ADDRESSES);
+		kernel_connections("live", live, LIVE_ADDRESSES);
 	}
-	meter_value("live-bytes", 0, (meter_kernel_bytes() - before) / (2.0 * live));
+	stay_idle("idle", live);
+}
+
+/* Makes @count connections that stay open, and reports the memory of each of their ids. */
+static void hold(const char *name, int count, int addresses)
+{
+	long before;
+
+	in_kernel("serve", OWN_ADDRESS, 0, 0);
+	before = meter_kernel_bytes();
+	in_kernel("hold", OWN_ADDRESS, count, addresses);
+	meter_value(name, 0, (meter_kernel_bytes() - before) / (2.0 * count));
+}
+
+/* keepalive COUNT ADDRESSES: idle connections, both of whose ends send probes, which are REPs. */
+void load_keepalive(char **words)
+{
+	long count = atoi(words[0]), before;
+	long long start;
+
+	hold("keepalive-bytes", count, atoi(words[1]));
+	sleep(IDLE_SECONDS);
+
+	before = meter_read(SENT "rep");
+	start = meter_now();
+	stay_idle("keepalive", count);
+	meter_value("keepalive-probes", count,
+		    (meter_read(SENT "rep") - before) * 1e9 / (meter_now() - start));
+	must(!meter_read(SENT "dreq"));
+}
+
+/* memory COUNT */
+void load_memory(char **words)
+{
+	hold("live-bytes", atoi(*words), 1);
+	in_kernel("stop", OWN_ADDRESS, 0, 0);
+	meter_settle(TIMEWAIT_MS);
 }
 
 static void repeated(const char *name, const char *command, const char *address, int count,

@@ -27,6 +27,13 @@ static const struct {
 	{ "group", 1, load_group },
 	{ "holders", 1, load_holders },
 	{ "nvme", 3, load_nvme },
+	{ "memory", 1, load_memory },
+	{ "keepalive", 2, load_keepalive },
+	{ "deaf", 1, load_deaf },
+	{ "silent", 1, load_silent },
+	{ "silent-cost", 1, load_silent_cost },
+	{ "storm", 4, load_storm },
+	{ "backlog", 3, load_backlog },
 	{}
 };
 

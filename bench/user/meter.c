@@ -5,6 +5,7 @@
  * workers, timewait and RCU callbacks.
  */
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,7 +19,7 @@
 
 static long long opened;
 
-static long long now(void)
+long long meter_now(void)
 {
 	struct timespec time;
 
@@ -54,23 +55,50 @@ void meter_open(void)
 {
 	meter_settle(0);
 	mark(MARK_OPEN);
-	opened = now();
+	opened = meter_now();
+}
+
+static void close_window(const char *name, long load, int operations, long long elapsed)
+{
+	mark(MARK_CLOSE);
+	printf("window %s %ld %d %lld\n", name, load, operations, elapsed);
+	fflush(stdout);
 }
 
 void meter_close(const char *name, long load, int operations, int linger_ms)
 {
-	long long elapsed = now() - opened;
+	long long elapsed = meter_now() - opened;
 
 	meter_settle(linger_ms);
-	mark(MARK_CLOSE);
-	printf("window %s %ld %d %lld\n", name, load, operations, elapsed);
-	fflush(stdout);
+	close_window(name, load, operations, elapsed);
+}
+
+/* For work that never ends, and is counted by the time. */
+void meter_close_now(const char *name, long load, int operations)
+{
+	close_window(name, load, operations, meter_now() - opened);
 }
 
 void meter_value(const char *name, long load, double value)
 {
 	printf("value %s %ld %f\n", name, load, value);
 	fflush(stdout);
+}
+
+void meter_time(const char *name, long load, long long time)
+{
+	printf("time %s %ld %lld\n", name, load, time);
+	fflush(stdout);
+}
+
+long meter_read(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	long number;
+
+	must(file && fscanf(file, "%ld", &number) == 1);
+	fclose(file);
+	return number;
 }
 
 long meter_kernel_bytes(void)
@@ -90,4 +118,33 @@ long meter_kernel_bytes(void)
 			total += kilobytes;
 	fclose(file);
 	return total * 1024;
+}
+
+void series_add(struct series *series, long long time)
+{
+	must(series->count < (int)(sizeof(series->times) / sizeof(time)));
+	series->times[series->count++] = time;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	long long first = *(const long long *)a, second = *(const long long *)b;
+
+	return (first > second) - (first < second);
+}
+
+static long long series_ranked(struct series *series, int rank)
+{
+	qsort(series->times, series->count, sizeof(series->times[0]), compare_times);
+	return series->times[rank];
+}
+
+long long series_median(struct series *series)
+{
+	return series_ranked(series, series->count / 2);
+}
+
+long long series_worst(struct series *series)
+{
+	return series_ranked(series, series->count - 1);
 }
