@@ -332,7 +332,7 @@ static bool peer_handle_is_spent(struct ibcm_peer *peer)
 static bool peer_needs_handle(struct ibcm_peer *peer)
 {
 	guard(ibcm_lock)(&peer->lock);
-	return !peer->handle && (peer->queued || peer->nr_parked);
+	return !peer->handle && (peer->outbox.count || peer->nr_parked);
 }
 
 void ibcm_peer_work(struct work_struct *work)

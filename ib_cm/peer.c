@@ -208,28 +208,6 @@ static bool peer_would_stop_port(const struct ibcm_peer *peer, const struct ibcm
 				  !ether_addr_equal_unaligned(handle->hop.dmac, netdev->dev_addr));
 }
 
-static void peer_append(struct ibcm_peer *peer, struct ib_mad_send_buf *buf)
-{
-	guard(ibcm_lock)(&peer->lock);
-	if (peer->first)
-		peer->last->context[0] = buf;
-	else
-		peer->first = buf;
-	peer->last = buf;
-	WRITE_ONCE(peer->queued, peer->queued + 1);
-}
-
-static struct ib_mad_send_buf *peer_take_first(struct ibcm_peer *peer)
-{
-	struct ib_mad_send_buf *buf = peer->first;
-
-	lockdep_assert_held(&peer->lock);
-
-	peer->first = buf->context[0];
-	WRITE_ONCE(peer->queued, peer->queued - 1);
-	return buf;
-}
-
 /**
  * ibcm_peer_queue() - queue a copy of a message; ibcm_peer_flush() must follow
  * @peer: where it goes
@@ -252,7 +230,7 @@ int ibcm_peer_queue(struct ibcm_peer *peer, const union ibcm_mad *mad, u32 qpn, 
 		peer_count_drop(peer, mad, IBCM_DROP_UNREACHABLE);
 		return -EINVAL;
 	}
-	if (READ_ONCE(peer->queued) >= limit) {
+	if (READ_ONCE(peer->outbox.count) >= limit) {
 		peer_count_drop(peer, mad, IBCM_DROP_OVERFLOW);
 		return -ENOBUFS;
 	}
@@ -268,7 +246,9 @@ int ibcm_peer_queue(struct ibcm_peer *peer, const union ibcm_mad *mad, u32 qpn, 
 	ibcm_count(peer->port, IBCM_TX_MSGS, ibcm_kind_of(mad));
 	if (urgency == IBCM_REPEAT)
 		ibcm_count(peer->port, IBCM_TX_RETRIES, ibcm_kind_of(mad));
-	peer_append(peer, buf);
+
+	guard(ibcm_lock)(&peer->lock);
+	ibcm_outbox_add(&peer->outbox, buf, urgency == IBCM_REPEAT);
 	return 0;
 }
 
@@ -279,9 +259,7 @@ void ibcm_peer_discard(struct ibcm_peer *peer, enum ibcm_drop reason)
 	unsigned long flags;
 
 	spin_lock_irqsave(&peer->lock, flags);
-	next = peer->first;
-	peer->first = NULL;
-	WRITE_ONCE(peer->queued, 0);
+	next = ibcm_outbox_take_all(&peer->outbox);
 	spin_unlock_irqrestore(&peer->lock, flags);
 
 	while ((buf = next)) {
@@ -330,7 +308,7 @@ static void peer_post(struct ibcm_peer *peer, struct ibcm_handle *handle,
 /* A device that is going gets the last messages of its consumers all at once. */
 static bool peer_may_post(const struct ibcm_peer *peer)
 {
-	return READ_ONCE(peer->queued) &&
+	return READ_ONCE(peer->outbox.count) &&
 	       (READ_ONCE(peer->posted) < MAX_POSTED || READ_ONCE(peer->port->dev->gone));
 }
 
@@ -349,7 +327,7 @@ static bool peer_post_queued(struct ibcm_peer *peer, bool routed)
 		return false;
 
 	while (peer_may_post(peer))
-		peer_post(peer, handle, peer_take_first(peer));
+		peer_post(peer, handle, ibcm_outbox_take(&peer->outbox));
 	return true;
 }
 
@@ -391,7 +369,7 @@ void ibcm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 u32 ibcm_peer_mark(struct ibcm_peer *peer)
 {
 	guard(ibcm_lock)(&peer->lock);
-	return peer->sent + peer->posted + peer->queued;
+	return peer->sent + peer->posted + peer->outbox.count;
 }
 
 /* Whether the device has sent as many messages as were on their way at @mark. */

@@ -6,6 +6,7 @@
 #include <hawser/addr.h>
 
 #include "ibcm.h"
+#include "outbox.h"
 
 /* All that makes two address vectors need different handles. Compared as bytes. */
 struct ibcm_peer_key {
@@ -61,9 +62,7 @@ struct ibcm_handle {
  * @probes_paid_ns: as the device's, and under its lock
  * @lock: guards the fields from here to @nr_parked
  * @handle: the current address handle, or NULL; only @work changes it
- * @first: the oldest message that is not yet posted; context[0] leads to the next
- * @last: the newest such message
- * @queued: how many there are
+ * @outbox: the messages that are not yet posted
  * @posted: how many messages the MAD layer has
  * @sent: how many it has sent; this wraps
  * @parked: new ids whose requests wait for the next hop's address
@@ -90,9 +89,7 @@ struct ibcm_peer {
 
 	spinlock_t lock;	/* see above */
 	struct ibcm_handle *handle;
-	struct ib_mad_send_buf *first;
-	struct ib_mad_send_buf *last;
-	unsigned int queued;
+	struct ibcm_outbox outbox;
 	unsigned int posted;
 	u32 sent;
 	struct list_head parked;

@@ -23,6 +23,7 @@ from roce_hosts import (
     RTU,
     Connection,
     Host,
+    Message,
     reason,
 )
 from support import cleanup, equal, eventually, ports, read, setting, shell, write
@@ -103,6 +104,34 @@ def a_message_from_an_ordinary_QP_is_ignored_and_counted() -> None:
     without("source_qp")
     host.send(DREQ, connection.dreq(), source_qp=17)
     server.expect("DISCONNECTED")
+
+
+def queued_burst(host: Host) -> list[Id]:
+    """20 connects to port 7 and then one to port 8, which all wait for the host's address."""
+    clients = [Id({RESPONSE_TIMEOUT_MS: 65536}).resolve((host.ip, port)) for port in 20 * [7] + [8]]
+    host.answers_arp = False
+    shell(f"ip neighbour delete {host.ip} dev near")
+    return [client.connect() for client in clients]
+
+
+def let_out(host: Host, count: int) -> list[Message]:
+    host.answers_arp = True
+    return [host.receive() for _ in range(count)]
+
+
+@case()
+def a_burst_for_one_service_does_not_hold_up_another_on_the_same_host() -> None:
+    host = Host()
+    queued_burst(host)
+    # The first 16 keep their order, and then the two services take turns.
+    equal([req.body[15] for req in let_out(host, 21)].index(8), 17)
+
+
+@case()
+def the_REJ_that_withdraws_a_request_does_not_overtake_it() -> None:
+    host = Host()
+    queued_burst(host)[19].destroy()
+    equal([message.kind for message in let_out(host, 22)], 21 * [REQ] + [REJ])
 
 
 @case()
