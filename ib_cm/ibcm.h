@@ -239,6 +239,7 @@ struct ibcm_pending {
 
 /**
  * struct ibcm_listener - what only a listening id has; under the device's lock
+ * @id: that id
  * @node: in the device's listeners
  * @flows: the hosts that have requests waiting, by GID
  * @turns: the same hosts, in the order in which they will be served
@@ -250,6 +251,7 @@ struct ibcm_pending {
  * @closed: it has left the device's listeners, and its handler will not be entered again
  */
 struct ibcm_listener {
+	struct ibcm_id *id;
 	struct rb_node node;
 	struct rb_root flows;
 	struct list_head turns;
@@ -285,6 +287,10 @@ struct ibcm_listener {
  * @retry_count: for our QP
  * @rnr_retry_count: for our QP
  * @mra_timeout: the service timeout of our MRA
+ * @max_repeats: how often a message may be repeated
+ * @repeats_left: of the message now being repeated
+ * @linger: an enum ibcm_linger
+ * @timed: @timer has been set, and neither stopped nor served
  * @path: the primary path
  * @alternate: the alternate path, or NULL
  * @peer: where its messages go, with a reference, or NULL
@@ -295,10 +301,6 @@ struct ibcm_listener {
  * @wait_ms: the same for the message now being repeated, which an MRA can change
  * @jitter_ms: by how much its repeats are early
  * @request_interval_ms: between the peer's repeats of the REQ that made this id
- * @max_repeats: how often a message may be repeated
- * @repeats_left: of the message now being repeated
- * @linger: an enum ibcm_linger
- * @timed: @timer has been set, and neither stopped nor served
  * @scheduled: @work is queued or running, or a request still waits for its turn
  * @in_handler: the handler is running
  * @muted: no further event is posted or delivered
@@ -309,7 +311,7 @@ struct ibcm_listener {
  * @pending: its events
  * @parent: until the request that made it is delivered, its listener, with a reference
  * @queue_node: until then, in the queue of its peer or of its listener, under their lock
- * @last: the last message that it sent, kept for repeats
+ * @last: the message that it may have to repeat; see ibcm_id_reserve_last()
  * @listener: in IB_CM_LISTEN, a state that an id never leaves and sends nothing in
  */
 struct ibcm_id {
@@ -336,6 +338,10 @@ struct ibcm_id {
 	u8 retry_count;
 	u8 rnr_retry_count;
 	u8 mra_timeout;
+	u8 max_repeats;
+	u8 repeats_left;
+	u8 linger;
+	bool timed;
 
 	struct ibcm_path path;
 	struct ibcm_path *alternate;
@@ -348,10 +354,6 @@ struct ibcm_id {
 	u32 wait_ms;
 	u32 jitter_ms;
 	u32 request_interval_ms;
-	u8 max_repeats;
-	u8 repeats_left;
-	u8 linger;
-	bool timed;
 
 	bool scheduled;
 	bool in_handler;
@@ -365,8 +367,8 @@ struct ibcm_id {
 	struct list_head queue_node;
 
 	union {
-		union ibcm_mad last;
-		struct ibcm_listener listener;
+		union ibcm_mad *last;
+		struct ibcm_listener *listener;
 	};
 };
 
@@ -384,6 +386,11 @@ static inline struct ibcm_id *ibcm_id_get(struct ibcm_id *id)
 static inline struct ibcm_envelope ibcm_id_envelope(const struct ibcm_id *id)
 {
 	return (struct ibcm_envelope){ id->tid, id->cm.local_id, id->cm.remote_id };
+}
+
+static inline bool ibcm_id_last_is(const struct ibcm_id *id, enum ibcm_kind kind)
+{
+	return id->last && ibcm_kind_of(id->last) == kind;
 }
 
 static inline union ibcm_mad *ibcm_mad_of(const struct ib_mad_recv_wc *wc)
@@ -501,7 +508,9 @@ void ibcm_id_set_path(struct ibcm_id *id, struct ibcm_path *path, struct ibcm_pa
 		      struct ibcm_peer *peer);
 void ibcm_id_move(struct ibcm_id *id, enum ib_cm_state next);
 void ibcm_id_apply(struct ibcm_id *id, const struct ibcm_rule *rule, struct ibcm_rx *rx);
-int ibcm_id_send(struct ibcm_id *id, enum ibcm_urgency urgency);
+int ibcm_id_reserve_last(struct ibcm_id *id, gfp_t gfp);
+void ibcm_id_forget_last(struct ibcm_id *id);
+int ibcm_id_send(struct ibcm_id *id, const union ibcm_mad *mad, enum ibcm_urgency urgency);
 void ibcm_id_prolong(struct ibcm_id *id, u8 service_timeout);
 void ibcm_id_release(struct ibcm_id *id, bool silently);
 void ibcm_id_abandon(struct ibcm_id *id);
@@ -583,6 +592,7 @@ int ibcm_send_rej(struct ibcm_id *id, enum ib_cm_rej_reason reason, struct ibcm_
 int ibcm_send_dreq(struct ibcm_id *id, struct ibcm_bytes private);
 int ibcm_send_drep(struct ibcm_id *id, struct ibcm_bytes private);
 int ibcm_send_sidr_rep(struct ibcm_id *id, const struct ib_cm_sidr_rep_param *param);
+void ibcm_format_own_dreq(const struct ibcm_id *id, union ibcm_mad *mad, struct ibcm_bytes private);
 void ibcm_format_own_mra(const struct ibcm_id *id, union ibcm_mad *mad, struct ibcm_bytes private);
 
 #endif /* IBCM_H */

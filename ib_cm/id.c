@@ -20,6 +20,7 @@ void ibcm_id_put(struct ibcm_id *id)
 	if (!refcount_dec_and_test(&id->refs))
 		return;
 	ibcm_device_put(id->dev);
+	kfree(id->last);	/* or the listener, which has the same place */
 	kmem_cache_free(id_cache, id);
 }
 
@@ -59,14 +60,34 @@ void ibcm_id_set_path(struct ibcm_id *id, struct ibcm_path *path, struct ibcm_pa
 	id->peer = peer;
 }
 
-/* Queues the id's last message, which leaves when the id is unlocked. As ibcm_peer_queue(). */
-int ibcm_id_send(struct ibcm_id *id, enum ibcm_urgency urgency)
+/*
+ * Room for a message is a third of an id's memory, so an established connection
+ * gives it up. Its remaining messages can be written anew from the id, unless they
+ * have private data. Only those, and an id that is used again, can fail here.
+ */
+noinline int ibcm_id_reserve_last(struct ibcm_id *id, gfp_t gfp)
+{
+	if (!id->last)
+		id->last = kzalloc(sizeof(*id->last), gfp);
+	return id->last ? 0 : -ENOMEM;
+}
+
+void ibcm_id_forget_last(struct ibcm_id *id)
+{
+	lockdep_assert_held(&id->lock);
+
+	kfree(id->last);
+	id->last = NULL;
+}
+
+/* Queues a message, which leaves when the id is unlocked. As ibcm_peer_queue(). */
+int ibcm_id_send(struct ibcm_id *id, const union ibcm_mad *mad, enum ibcm_urgency urgency)
 {
 	int err;
 
 	lockdep_assert_held(&id->lock);
 
-	err = ibcm_peer_queue(id->peer, &id->last, READ_ONCE(id->cm.remote_cm_qpn),
+	err = ibcm_peer_queue(id->peer, mad, READ_ONCE(id->cm.remote_cm_qpn),
 			      id->path.pkey_index, urgency);
 	if (!err && !id->unflushed)
 		id->unflushed = ibcm_peer_get(id->peer);
@@ -120,7 +141,7 @@ void ibcm_id_prolong(struct ibcm_id *id, u8 service_timeout)
 
 /*
  * The only writer of an id's state. A state that awaits an answer starts the
- * repeats of @id->last, so the caller has written and queued that message.
+ * repeats of its message, so the caller has queued that.
  */
 void ibcm_id_move(struct ibcm_id *id, enum ib_cm_state next)
 {
@@ -139,6 +160,9 @@ void ibcm_id_move(struct ibcm_id *id, enum ib_cm_state next)
 		ibcm_table_unindex_request(id);
 	else if (ibcm_state_is_over(next) && !ibcm_state_is_over(previous))
 		ibcm_table_unindex_qpn(id);
+
+	if (next == IB_CM_ESTABLISHED && ibcm_id_last_is(id, IBCM_REP))
+		ibcm_id_forget_last(id);
 
 	if (next == IB_CM_TIMEWAIT)
 		id_timer_start(id, ibcm_peer_order_to_ms(id->path.ack_timeout));
@@ -228,8 +252,8 @@ static void id_linger_for_dreq(struct ibcm_id *id)
  */
 static void id_linger_for_req(struct ibcm_id *id)
 {
-	u32 ms = ibcm_kind_of(&id->last) == IBCM_REJ ? 2 * id->request_interval_ms :
-						      ibcm_order_to_ms(id->path.ack_timeout);
+	u32 ms = ibcm_id_last_is(id, IBCM_REJ) ? 2 * id->request_interval_ms :
+						 ibcm_order_to_ms(id->path.ack_timeout);
 
 	ibcm_id_move(id, IB_CM_IDLE);
 	ibcm_id_set_path(id, NULL, NULL, NULL);
@@ -257,12 +281,22 @@ void ibcm_id_apply(struct ibcm_id *id, const struct ibcm_rule *rule, struct ibcm
 		id_wind_down(id);
 }
 
+/* Of the messages that await an answer, only a DREQ without private data is not kept. */
+static noinline_for_stack int id_send_again(struct ibcm_id *id)
+{
+	union ibcm_mad dreq;
+
+	if (!id->last)
+		ibcm_format_own_dreq(id, &dreq, IBCM_NO_BYTES);
+	return ibcm_id_send(id, id->last ?: &dreq, IBCM_REPEAT);
+}
+
 /* False if the message can never leave again. Any other failure is as a loss on the wire. */
 static bool id_repeat(struct ibcm_id *id)
 {
 	unsigned long wait, when;
 
-	if (ibcm_id_send(id, IBCM_REPEAT) == -EINVAL)
+	if (id_send_again(id) == -EINVAL)
 		return false;
 
 	id->repeats_left--;
@@ -323,7 +357,7 @@ struct ibcm_id *ibcm_id_create(struct ibcm_device *dev, gfp_t gfp)
 	timer_setup(&id->timer, id_timer_fired, 0);
 	INIT_WORK(&id->work, ibcm_events_work);
 
-	err = ibcm_table_add(id);
+	err = ibcm_id_reserve_last(id, gfp) ?: ibcm_table_add(id);
 	if (err) {
 		ibcm_id_put(id);
 		return ERR_PTR(err);

@@ -30,7 +30,7 @@ static atomic64_t service_ids_assigned;
 
 static struct ibcm_id *listener_entry(const struct rb_node *node)
 {
-	return rb_entry(node, struct ibcm_id, listener.node);
+	return rb_entry(node, struct ibcm_listener, node)->id;
 }
 
 static int listener_compare(const void *key, const struct rb_node *node)
@@ -64,9 +64,10 @@ struct ibcm_id *ibcm_listener_find(struct ibcm_device *dev, __be64 service_id)
 	return id ? ibcm_id_get(id) : NULL;
 }
 
-/* Returns the listener of @service_id: @id, or if @may_share allows it, an older one. */
-static struct ibcm_id *listener_insert(struct ibcm_id *id, __be64 service_id, bool may_share)
+/* Returns the listener of @service_id: @new's id, or if @may_share allows it, an older one. */
+static struct ibcm_id *listener_insert(struct ibcm_listener *new, __be64 service_id, bool may_share)
 {
+	struct ibcm_id *id = new->id;
 	struct ibcm_device *dev = id->dev;
 	struct ibcm_id *older;
 
@@ -80,22 +81,30 @@ static struct ibcm_id *listener_insert(struct ibcm_id *id, __be64 service_id, bo
 	if (older && (older->cm.cm_handler != id->cm.cm_handler || older->cm.context))
 		return ERR_PTR(-EINVAL);
 	if (older) {
-		older->listener.shares++;
+		older->listener->shares++;
 		return older;
 	}
 
 	id->cm.service_id = service_id;
+	ibcm_id_forget_last(id);
+	id->listener = new;
+	new->shares = 1;
 	/* Only rdma_cm shares listeners, and our check would hide its own switch and reason. */
-	id->listener = (struct ibcm_listener){ .shares = 1, .checks_partition = may_share };
-	INIT_LIST_HEAD(&id->listener.turns);
-	rb_add(&id->listener.node, &dev->listeners, listener_less);
+	new->checks_partition = may_share;
+	INIT_LIST_HEAD(&new->turns);
+	rb_add(&new->node, &dev->listeners, listener_less);
 	return id;
 }
 
 static struct ibcm_id *listener_start(struct ibcm_id *id, __be64 service_id, bool may_share)
 {
+	struct ibcm_listener *new __free(kfree) = kzalloc(sizeof(*new), IBCM_GFP_SLEEP);
 	const struct ibcm_rule *rule;
 	struct ibcm_id *listener;
+
+	if (!new)
+		return ERR_PTR(-ENOMEM);
+	new->id = id;
 
 	if (service_id == IB_CM_ASSIGN_SERVICE_ID)
 		service_id |= cpu_to_be64(atomic64_fetch_inc(&service_ids_assigned));
@@ -107,9 +116,10 @@ static struct ibcm_id *listener_start(struct ibcm_id *id, __be64 service_id, boo
 	if (rule->verdict == IBCM_REFUSE || id->muted)
 		return ERR_PTR(-EINVAL);
 
-	listener = listener_insert(id, service_id, may_share);
+	listener = listener_insert(new, service_id, may_share);
 	if (listener != id)
 		return listener;
+	new = NULL;
 
 	/* The id may have served a connection before, which it now forgets. */
 	if (id->request_interval_ms)
@@ -210,7 +220,7 @@ static struct ibcm_id *flows_take_next(struct ibcm_listener *listener)
 bool ibcm_listener_has_room(struct ibcm_id *id, const union ib_gid *host)
 {
 	guard(ibcm_lock)(&id->dev->lock);
-	return flow_has_room(&id->listener, flow_find(&id->listener, host));
+	return flow_has_room(id->listener, flow_find(id->listener, host));
 }
 
 /*
@@ -220,7 +230,7 @@ bool ibcm_listener_has_room(struct ibcm_id *id, const union ib_gid *host)
  */
 int ibcm_listener_enqueue(struct ibcm_id *id, struct ibcm_id *child)
 {
-	struct ibcm_listener *listener = &id->listener;
+	struct ibcm_listener *listener = id->listener;
 	struct flow *flow;
 
 	guard(ibcm_lock)(&id->dev->lock);
@@ -248,7 +258,7 @@ int ibcm_listener_enqueue(struct ibcm_id *id, struct ibcm_id *child)
 /* Whether a dispatched request may call the handler. ibcm_listener_leave() follows either way. */
 bool ibcm_listener_enter(struct ibcm_id *id)
 {
-	struct ibcm_listener *listener = &id->listener;
+	struct ibcm_listener *listener = id->listener;
 
 	guard(ibcm_lock)(&id->dev->lock);
 	if (listener->closed)
@@ -260,7 +270,7 @@ bool ibcm_listener_enter(struct ibcm_id *id)
 /* Gives a dispatched request's place to the next one. */
 void ibcm_listener_leave(struct ibcm_id *id, bool entered)
 {
-	struct ibcm_listener *listener = &id->listener;
+	struct ibcm_listener *listener = id->listener;
 	struct ibcm_id *next;
 
 	guard(ibcm_lock)(&id->dev->lock);
@@ -283,16 +293,16 @@ static void listener_unlink(struct ibcm_id *id)
 {
 	lockdep_assert_held(&id->dev->lock);
 
-	if (!id->listener.closed)
-		rb_erase(&id->listener.node, &id->dev->listeners);
-	id->listener.closed = true;
+	if (!id->listener->closed)
+		rb_erase(&id->listener->node, &id->dev->listeners);
+	id->listener->closed = true;
 }
 
 /* Drops one share. If that was the last, nobody can take another, and this returns true. */
 bool ibcm_listener_unshare(struct ibcm_id *id)
 {
 	guard(ibcm_lock)(&id->dev->lock);
-	if (--id->listener.shares)
+	if (--id->listener->shares)
 		return false;
 	listener_unlink(id);
 	return true;
@@ -302,7 +312,7 @@ static struct ibcm_id *listener_take_waiting(struct ibcm_id *id)
 {
 	guard(ibcm_lock)(&id->dev->lock);
 	listener_unlink(id);
-	return flows_take_next(&id->listener);
+	return flows_take_next(id->listener);
 }
 
 /*
@@ -317,5 +327,5 @@ void ibcm_listener_close(struct ibcm_id *id)
 		ibcm_request_refuse(child, IBCM_DROP_NO_LISTENER);
 		cond_resched();
 	}
-	wait_var_event(&id->listener.in_handler, !READ_ONCE(id->listener.in_handler));
+	wait_var_event(&id->listener->in_handler, !READ_ONCE(id->listener->in_handler));
 }

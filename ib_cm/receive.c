@@ -239,8 +239,8 @@ static void rx_answer_repeat(struct ibcm_id *id, const struct ibcm_rx *rx, enum 
 	struct ibcm_envelope envelope = ibcm_id_envelope(id);
 	union ibcm_mad *answer = &sequel->answer;
 
-	if (ibcm_kind_of(&id->last) == kind)
-		*answer = id->last;
+	if (ibcm_id_last_is(id, kind))
+		*answer = *id->last;
 	else if (kind == IBCM_MRA)
 		ibcm_format_own_mra(id, answer, IBCM_NO_BYTES);
 	else if (kind == IBCM_RTU)

@@ -263,7 +263,7 @@ static bool req_check_fields(const struct request *request, const struct sa_path
 				  NULL);
 	if (primary->mtu < IB_MTU_256 || primary->mtu > largest_mtu)
 		return req_reject(rx, IBCM_DROP_BAD_REQUEST, IB_CM_REJ_INVALID_MTU, NULL);
-	if (!request->listener->listener.checks_partition && !req_is_in_own_partition(rx, primary))
+	if (!request->listener->listener->checks_partition && !req_is_in_own_partition(rx, primary))
 		return req_reject_gid(rx, IBCM_DROP_BAD_REQUEST);
 	return true;
 }

@@ -39,20 +39,35 @@ static const struct ibcm_rule *send_rule(struct ibcm_id *id, enum ibcm_input inp
  * Sends a message whose loss the protocol makes good: we repeat it, or the peer
  * repeats its question. Want of memory or of room then fails no connection.
  */
-static int send_repeatable(struct ibcm_id *id)
+static int send_repeatable(struct ibcm_id *id, const union ibcm_mad *mad)
 {
-	int err = ibcm_id_send(id, IBCM_FIRST);
+	int err = ibcm_id_send(id, mad, IBCM_FIRST);
 
 	return err == -ENOMEM || err == -ENOBUFS ? 0 : err;
 }
 
-static int send_and_move(struct ibcm_id *id, const struct ibcm_rule *rule)
+static int send_and_move(struct ibcm_id *id, const union ibcm_mad *mad,
+			 const struct ibcm_rule *rule)
 {
-	int err = send_repeatable(id);
+	int err = send_repeatable(id, mad);
 
 	if (!err)
 		ibcm_id_move(id, rule->next);
 	return err;
+}
+
+/* Keeps @mad for repeats if @needed, and forgets the message before it. 0 or -ENOMEM. */
+static int send_keep(struct ibcm_id *id, const union ibcm_mad *mad, bool needed)
+{
+	if (!needed) {
+		ibcm_id_forget_last(id);
+		return 0;
+	}
+
+	if (ibcm_id_reserve_last(id, IBCM_GFP_NOWAIT))
+		return -ENOMEM;
+	*id->last = *mad;
+	return 0;
 }
 
 /* The MAD layer knows an agent by the upper half. */
@@ -112,6 +127,8 @@ static int destination_give(struct destination *to, struct ibcm_id *id,
 		return -EINVAL;
 	if (id->pending.count > IBCM_PENDING_MAX - IBCM_LONGEST_LIFE)
 		return -EBUSY;
+	if (ibcm_id_reserve_last(id, IBCM_GFP_NOWAIT))
+		return -ENOMEM;
 
 	if (id->request_interval_ms)
 		ibcm_table_unindex_request(id);
@@ -170,8 +187,8 @@ static int req_send(struct ibcm_id *id, struct destination *to, struct ib_cm_req
 			  ibcm_order_to_ms(param->remote_cm_response_timeout);
 
 	envelope = ibcm_id_envelope(id);
-	ibcm_format_req(&id->last, &envelope, &id->dev->adapter, param);
-	return send_and_move(id, rule);
+	ibcm_format_req(id->last, &envelope, &id->dev->adapter, param);
+	return send_and_move(id, id->last, rule);
 }
 
 int ib_send_cm_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
@@ -206,8 +223,8 @@ int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
 		return -EINVAL;
 
 	envelope = ibcm_id_envelope(id);
-	ibcm_format_rep(&id->last, &envelope, &id->dev->adapter, id->qp_type, param);
-	err = send_and_move(id, rule);
+	ibcm_format_rep(id->last, &envelope, &id->dev->adapter, id->qp_type, param);
+	err = send_and_move(id, id->last, rule);
 	if (err)
 		return err;
 
@@ -225,6 +242,7 @@ int ib_send_cm_rtu(struct ib_cm_id *cm_id, const void *private_data, u8 private_
 	struct ibcm_id *id = ibcm_id_of(cm_id);
 	const struct ibcm_rule *rule;
 	struct ibcm_envelope envelope;
+	union ibcm_mad mad;
 
 	guard(ibcm_id)(id);
 	rule = send_rule(id, IBCM_DO_RTU);
@@ -232,8 +250,8 @@ int ib_send_cm_rtu(struct ib_cm_id *cm_id, const void *private_data, u8 private_
 		return -EINVAL;
 
 	envelope = ibcm_id_envelope(id);
-	ibcm_format_rtu(&id->last, &envelope, private);
-	return send_and_move(id, rule);
+	ibcm_format_rtu(&mad, &envelope, private);
+	return send_keep(id, &mad, private.len) ?: send_and_move(id, &mad, rule);
 }
 EXPORT_SYMBOL(ib_send_cm_rtu);
 
@@ -265,6 +283,7 @@ int ibcm_send_mra(struct ib_cm_id *cm_id, u8 service_timeout, bool delayed,
 	struct ibcm_id *id = ibcm_id_of(cm_id);
 	const struct ibcm_rule *rule;
 	bool of_lap;
+	union ibcm_mad mad;
 	int err;
 
 	guard(ibcm_id)(id);
@@ -277,8 +296,10 @@ int ibcm_send_mra(struct ib_cm_id *cm_id, u8 service_timeout, bool delayed,
 	id->mra_timeout = service_timeout;
 	/* Nearly every MRA is delayed, empty and never needed, so it is not even written. */
 	if (!delayed || private.len)
-		ibcm_format_own_mra(id, &id->last, private);
-	err = delayed ? 0 : send_repeatable(id);
+		ibcm_format_own_mra(id, &mad, private);
+	err = private.len ? send_keep(id, &mad, true) : 0;
+	if (!err && !delayed)
+		err = send_repeatable(id, &mad);
 	if (err)
 		return err;
 
@@ -294,6 +315,7 @@ int ibcm_send_rej(struct ibcm_id *id, enum ib_cm_rej_reason reason, struct ibcm_
 {
 	const struct ibcm_rule *rule = send_rule(id, IBCM_DO_REJ);
 	struct ibcm_envelope envelope = ibcm_id_envelope(id);
+	union ibcm_mad mad;
 	int err;
 
 	if (!rule || ari.len > IB_CM_REJ_ARI_LENGTH || private.len > IB_CM_REJ_PRIVATE_DATA_SIZE)
@@ -303,8 +325,9 @@ int ibcm_send_rej(struct ibcm_id *id, enum ib_cm_rej_reason reason, struct ibcm_
 	if (id->cm.state == IB_CM_REQ_RCVD)
 		envelope.local_id = 0;
 	trace_icm_send_rej(&id->cm, reason);
-	ibcm_format_rej(&id->last, &envelope, send_subject(id->cm.state), reason, ari, private);
-	err = ibcm_id_send(id, IBCM_FIRST);
+	ibcm_format_rej(&mad, &envelope, send_subject(id->cm.state), reason, ari, private);
+	send_keep(id, &mad, true);
+	err = ibcm_id_send(id, &mad, IBCM_FIRST);
 	ibcm_id_move(id, rule->next);
 	return err;
 }
@@ -320,19 +343,26 @@ int ib_send_cm_rej(struct ib_cm_id *cm_id, enum ib_cm_rej_reason reason, void *a
 }
 EXPORT_SYMBOL(ib_send_cm_rej);
 
+void ibcm_format_own_dreq(const struct ibcm_id *id, union ibcm_mad *mad, struct ibcm_bytes private)
+{
+	struct ibcm_envelope envelope = ibcm_id_envelope(id);
+
+	envelope.tid = send_own_tid(id);
+	ibcm_format_dreq(mad, &envelope, id->remote_qpn, private);
+}
+
 /* If the DREQ can never be sent, the connection ends without it, in timewait. */
 int ibcm_send_dreq(struct ibcm_id *id, struct ibcm_bytes private)
 {
 	const struct ibcm_rule *rule = send_rule(id, IBCM_DO_DREQ);
-	struct ibcm_envelope envelope = ibcm_id_envelope(id);
+	union ibcm_mad mad;
 	int err;
 
 	if (!rule || private.len > IB_CM_DREQ_PRIVATE_DATA_SIZE)
 		return -EINVAL;
 
-	envelope.tid = send_own_tid(id);
-	ibcm_format_dreq(&id->last, &envelope, id->remote_qpn, private);
-	err = send_and_move(id, rule);
+	ibcm_format_own_dreq(id, &mad, private);
+	err = send_keep(id, &mad, private.len) ?: send_and_move(id, &mad, rule);
 	if (err)
 		ibcm_id_move(id, IB_CM_TIMEWAIT);
 	return err;
@@ -352,13 +382,16 @@ int ibcm_send_drep(struct ibcm_id *id, struct ibcm_bytes private)
 {
 	const struct ibcm_rule *rule = send_rule(id, IBCM_DO_DREP);
 	struct ibcm_envelope envelope = ibcm_id_envelope(id);
+	union ibcm_mad mad;
 	int err;
 
 	if (!rule || private.len > IB_CM_DREP_PRIVATE_DATA_SIZE)
 		return -EINVAL;
 
-	ibcm_format_drep(&id->last, &envelope, private);
-	err = send_repeatable(id);
+	ibcm_format_drep(&mad, &envelope, private);
+	/* Without memory, a repeat of the DREP only lacks its private data. */
+	send_keep(id, &mad, private.len);
+	err = send_repeatable(id, &mad);
 	ibcm_id_move(id, rule->next);
 	return err;
 }
@@ -390,8 +423,8 @@ static int sidr_req_send(struct ibcm_id *id, struct destination *to,
 	id->interval_ms = clamp(param->timeout_ms, 1UL, MAX_SIDR_TIMEOUT_MS);
 
 	envelope = ibcm_id_envelope(id);
-	ibcm_format_sidr_req(&id->last, &envelope, param);
-	return send_and_move(id, rule);
+	ibcm_format_sidr_req(id->last, &envelope, param);
+	return send_and_move(id, id->last, rule);
 }
 
 int ib_send_cm_sidr_req(struct ib_cm_id *cm_id, struct ib_cm_sidr_req_param *param)
@@ -416,14 +449,15 @@ int ibcm_send_sidr_rep(struct ibcm_id *id, const struct ib_cm_sidr_rep_param *pa
 {
 	const struct ibcm_rule *rule = send_rule(id, IBCM_DO_SIDR_REP);
 	struct ibcm_envelope envelope = ibcm_id_envelope(id);
+	union ibcm_mad mad;
 	int err;
 
 	if (!rule || (param->info && param->info_length > IB_CM_SIDR_REP_INFO_LENGTH) ||
 	    (param->private_data && param->private_data_len > IB_CM_SIDR_REP_PRIVATE_DATA_SIZE))
 		return -EINVAL;
 
-	ibcm_format_sidr_rep(&id->last, &envelope, id->cm.service_id, param);
-	err = ibcm_id_send(id, IBCM_FIRST);
+	ibcm_format_sidr_rep(&mad, &envelope, id->cm.service_id, param);
+	err = ibcm_id_send(id, &mad, IBCM_FIRST);
 	if (!err)
 		ibcm_id_move(id, rule->next);
 	return err;
