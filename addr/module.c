@@ -9,16 +9,22 @@
 
 #define ADDR_SHARE(function) EXPORT_SYMBOL_NS_GPL(function, HAWSER_ADDR)
 
+ADDR_SHARE(addr_blame_addresses);
+ADDR_SHARE(addr_blame_link);
+ADDR_SHARE(addr_blame_lost_route);
+ADDR_SHARE(addr_blame_way);
 ADDR_SHARE(addr_cancel);
 ADDR_SHARE(addr_check_request);
 ADDR_SHARE(addr_finish);
 ADDR_SHARE(addr_link_of_local);
 ADDR_SHARE(addr_link_of_netdev);
+ADDR_SHARE(addr_may_bind_nonlocal);
 ADDR_SHARE(addr_port_carries);
 ADDR_SHARE(addr_port_gid);
 ADDR_SHARE(addr_port_own);
 ADDR_SHARE(addr_resolve);
 ADDR_SHARE(addr_route_find);
+ADDR_SHARE(addr_route_stays);
 ADDR_SHARE(addr_watch_start);
 ADDR_SHARE(addr_watch_stop);
 

@@ -80,12 +80,26 @@ struct addr_next_hop {
 	struct addr_hop_key key;
 };
 
+static inline void addr_hop_address(const struct addr_hop_key *key, union saddr *addr)
+{
+	memset(addr, 0, sizeof(*addr));
+	addr->family = key->family;
+	if (key->family == AF_INET)
+		addr->in.sin_addr.s_addr = key->v4;
+	else
+		addr->in6.sin6_addr = key->v6;
+}
+
 /* link.c */
 bool addr_link_matches_rcu(const struct net_device *netdev, int bound_dev_if);
 struct net_device *addr_link_find_rcu(struct net *net, const union saddr *addr, int bound_dev_if);
 
 /* route.c */
 int addr_route_lookup(struct addr_route *route, struct addr_next_hop *next);
+struct net_device *addr_route_preferred_rcu(const struct addr_route *route, struct net_device *own);
+
+/* firewall.c */
+int addr_firewall_blame_rcu(const struct addr_route *route, u8 protocol, struct addr_fault *fault);
 
 /* solicit.c */
 struct neigh_table *addr_neigh_table(int family);

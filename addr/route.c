@@ -267,15 +267,38 @@ int addr_route_find(struct addr_route *route, union saddr *gateway)
 	int err = addr_route_lookup(route, &next);
 
 	memset(gateway, 0, sizeof(*gateway));
-	if (err || next.reach != ADDR_REACH_GATEWAY)
-		return err;
+	if (!err && next.reach == ADDR_REACH_GATEWAY)
+		addr_hop_address(&next.key, gateway);
+	return err;
+}
 
-	gateway->family = next.key.family;
-	if (gateway->family == AF_INET)
-		gateway->in.sin_addr.s_addr = next.key.v4;
-	else
-		gateway->in6.sin6_addr = next.key.v6;
-	return 0;
+/*
+ * The interface by which the tables would send if nothing tied @route to @own, or NULL
+ * if they have no route. @own, which may be NULL, gives the VRF and wins a tie.
+ */
+struct net_device *addr_route_preferred_rcu(const struct addr_route *route, struct net_device *own)
+{
+	struct flowi4 flow = {
+		.flowi4_iif = LOOPBACK_IFINDEX,
+		.flowi4_l3mdev = own ? l3mdev_master_ifindex_rcu(own) : 0,
+		.saddr = route->src.in.sin_addr.s_addr,
+		.daddr = route->dst.in.sin_addr.s_addr,
+	};
+	struct fib6_result found6;
+	struct fib_result found;
+
+	if (route->dst.family == AF_INET) {
+		if (fib_lookup(route->link.net, &flow, &found, 0))
+			return NULL;
+		return own && fib_info_nh_uses_dev(found.fi, own) ? own : FIB_RES_DEV(found);
+	}
+
+	if (!IS_ENABLED(CONFIG_IPV6) ||
+	    !route_table6(route->link.net, own ? own->ifindex : saddr_scope(&route->dst),
+			  saddr_is_link_local(&route->dst), &route->src.in6.sin6_addr,
+			  &route->dst.in6.sin6_addr, &found6))
+		return NULL;
+	return found6.nh->fib_nh_dev;
 }
 
 /*

@@ -33,7 +33,8 @@ static int path_init_from(struct ibcm_device *dev, struct sa_path_rec *rec,
 {
 	struct ibcm_port *port = ibcm_device_port(dev, sgid->port_num);
 
-	if (sgid->device != dev->ib || !port ||
+	/* An address vector has eight bits for the index, so no handle could be made. */
+	if (sgid->device != dev->ib || !port || sgid->index > U8_MAX ||
 	    sa_path_is_roce(rec) != rdma_protocol_roce(dev->ib, port->num))
 		return -EINVAL;
 

@@ -361,6 +361,8 @@ enum hawser_reason iw_glue_explain(enum rdma_cm_event_type type, int status)
 		return HAWSER_REASON_PEER_SILENT;
 	case -ENETUNREACH:
 		return HAWSER_REASON_NO_ROUTE;
+	case -EHOSTUNREACH:
+		return HAWSER_REASON_HOST_UNREACHABLE;
 	default:
 		return HAWSER_REASON_NONE;
 	}

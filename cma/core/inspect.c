@@ -174,10 +174,12 @@ void cma_inspect_route(struct net *net, const union saddr *src, const union sadd
 
 	if (!cma_check_interface(net, bound_dev_if, -ENODEV, &cause))
 		cma_source_find(&source, &cause);
+	cause.ifindex = source.route.link.bound_dev_if ?: bound_dev_if;
+	cma_diagnose_source(&source, NULL, &cause);
 	cause.local = &source.route.src;
 	cause.peer = dst;
-	cause.other = source.gateway;
-	cause.ifindex = source.route.link.bound_dev_if ?: bound_dev_if;
+	if (cause.reason != HAWSER_REASON_ADDRESS_TENTATIVE)
+		cause.other = source.gateway;
 
 	memset(info, 0, sizeof(*info));
 	cma_failure_init(&info->found, net, &cause);

@@ -228,13 +228,14 @@ EXPORT_SYMBOL_NS_GPL(cma_user_cgroup_full, HAWSER_UCMA);
 void cma_user_command_failed(u32 command, int err)
 {
 	struct cma_owner owner = { .task = current, .uid = current_euid() };
-	struct cma_cause cause = {
-		.reason = err == -ENOMEM ? HAWSER_REASON_NO_MEMORY : HAWSER_REASON_BAD_COMMAND,
-		.status = err,
-		.value = command,
-		.owner = &owner,
-	};
+	struct cma_cause cause = { .status = err, .value = command, .owner = &owner };
 
+	if (err == -ENOMEM)
+		cause.reason = HAWSER_REASON_NO_MEMORY;
+	else if (err == -EACCES)
+		cause.reason = HAWSER_REASON_CREDENTIALS_CHANGED;
+	else
+		cause.reason = HAWSER_REASON_BAD_COMMAND;
 	cma_record(current->nsproxy->net_ns, NULL, &cause);
 }
 EXPORT_SYMBOL_NS_GPL(cma_user_command_failed, HAWSER_UCMA);

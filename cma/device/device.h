@@ -168,8 +168,11 @@ int cma_check_interface(struct net *net, int ifindex, int err, struct cma_cause 
 int cma_source_find(struct cma_source *source, struct cma_cause *cause);
 int cma_source_finish(struct cma_source *source, struct addr_query *query,
 		      struct cma_cause *cause);
-int cma_source_toward(struct cma_id *id, const struct sockaddr *dst, const char *call,
-		      struct cma_source *source);
+
+/* diagnose.c */
+__cold void cma_diagnose_source(struct cma_source *source, struct cma_id *id,
+				struct cma_cause *cause);
+__cold void cma_diagnose_id(struct cma_id *id, enum hawser_reason symptom, struct cma_cause *cause);
 
 /* configfs.c */
 #ifdef CONFIG_INFINIBAND_ADDR_TRANS_CONFIGFS

@@ -11,7 +11,7 @@
 static bool place_link_is_down(const struct net_device *netdev, const struct net *net,
 			       struct cma_fault *fault)
 {
-	if (netif_running(netdev) && netif_carrier_ok(netdev))
+	if (addr_link_is_up(netdev))
 		return false;
 	/* An interface that is being deleted is down too, but its loss has other records. */
 	if (data_race(netdev->reg_state != NETREG_REGISTERED))

@@ -336,36 +336,3 @@ int cma_source_finish(struct cma_source *source, struct addr_query *query,
 		source_next_hop_failed(source, err, cause);
 	return err ? source_failed(source, err, lacked_scope, cause) : 0;
 }
-
-/**
- * cma_source_toward() - find how an id would reach an IP address if it were unbound
- * @id: locked; gets the record of any failure
- * @dst: as the consumer gave it
- * @call: the function that the consumer called
- * @source: the answer. After a failure it holds no reference
- *
- * Return: 0; -EAFNOSUPPORT or -EINVAL for a bad @dst; or an error of cma_source_find().
- */
-int cma_source_toward(struct cma_id *id, const struct sockaddr *dst, const char *call,
-		      struct cma_source *source)
-{
-	struct cma_cause cause = {};
-
-	*source = (struct cma_source){
-		.filter = cma_device_filter_of(&id->ep),
-		.route.link.net = cma_id_net(id),
-		.route.bound_dev_if = id->ep.options.ifindex,
-	};
-	if (dst->sa_family != AF_INET && dst->sa_family != AF_INET6)
-		return cma_bad_argument(id, -EAFNOSUPPORT, call);
-
-	saddr_copy(&source->route.dst, dst);
-	if (saddr_is_zero(&source->route.dst))
-		return cma_bad_argument(id, -EINVAL, call);
-	if (!cma_source_find(source, &cause))
-		return 0;
-
-	cma_port_ref_put(&source->port);
-	cause.call = call;
-	return cma_fail(id, &cause);
-}

@@ -53,7 +53,8 @@ __cold int cma_wrong_state(struct cma_id *id, const char *call);
 __cold int cma_bad_argument(struct cma_id *id, int err, const char *call);
 __cold int cma_fail_call(struct cma_id *id, const char *call, int err, struct cma_cause *cause);
 __cold int cma_fail_errno(struct cma_id *id, const char *call, int err);
-__cold void cma_fail_event(struct cma_id *id, const struct rdma_cm_event *event, u32 tries);
+__cold void cma_explain_event(struct cma_id *id, const struct rdma_cm_event *event, u32 tries,
+			      struct cma_cause *cause);
 __cold void cma_fail_unanswered(struct cma_id *id);
 enum hawser_reason cma_reason_of_errno(const struct cma_transport *transport, int err);
 

@@ -128,27 +128,26 @@ static enum hawser_reason explain_event_type(struct cma_id *id,
 }
 
 /**
- * cma_fail_event() - record the failure that an event of a connection reports
+ * cma_explain_event() - describe the failure that an event of a connection reports
  * @id: locked, and not yet moved by the event
  * @event: from the transport
  * @tries: how many times the id sends a message to a silent peer, or 0 if unknown
+ * @cause: zeroed; the result, which the caller records
  */
-void cma_fail_event(struct cma_id *id, const struct rdma_cm_event *event, u32 tries)
+void cma_explain_event(struct cma_id *id, const struct rdma_cm_event *event, u32 tries,
+		       struct cma_cause *cause)
 {
 	const struct cma_transport *transport = id->ep.transport;
-	struct cma_cause cause = {
-		.reason = transport->explain(event->event, event->status) ?:
-			  explain_event_type(id, event),
-		.status = event->status,
-	};
 
+	cause->reason = transport->explain(event->event, event->status) ?:
+			explain_event_type(id, event);
+	cause->status = event->status;
 	if (event->event == RDMA_CM_EVENT_REJECTED)
-		cause.detail = transport->reject_msg(event->status);
-	if (cause.reason == HAWSER_REASON_PEER_SILENT) {
-		cause.elapsed_ms = cma_stats_age_ms(id);
-		cause.value = tries;
+		cause->detail = transport->reject_msg(event->status);
+	if (cause->reason == HAWSER_REASON_PEER_SILENT) {
+		cause->elapsed_ms = cma_stats_age_ms(id);
+		cause->value = tries;
 	}
-	cma_fail(id, &cause);
 }
 
 /**

@@ -13,7 +13,61 @@ static bool bind_default_afonly(struct net *net, sa_family_t family)
 	return family == AF_INET;
 }
 
-/* Attaches the id to the RDMA port of its source address, unless that stands for all. */
+/**
+ * cma_source_fail() - record why an id found no source, and release what it did find
+ * @source: the question that failed
+ * @id: locked
+ * @call: the function that the consumer called
+ * @cause: from cma_source_find() or cma_source_finish()
+ *
+ * Return: the status of @cause.
+ */
+int cma_source_fail(struct cma_source *source, struct cma_id *id, const char *call,
+		    struct cma_cause *cause)
+{
+	cma_diagnose_source(source, id, cause);
+	cma_fail_call(id, call, cause->status, cause);
+	cma_port_ref_put(&source->port);
+	return cause->status;
+}
+
+/**
+ * cma_source_toward() - find how an id would reach an IP address if it were unbound
+ * @id: locked; gets the record of any failure
+ * @dst: as the consumer gave it
+ * @call: the function that the consumer called
+ * @source: the answer. After a failure it holds no reference
+ *
+ * Return: 0; -EAFNOSUPPORT or -EINVAL for a bad @dst; or an error of cma_source_find().
+ */
+int cma_source_toward(struct cma_id *id, const struct sockaddr *dst, const char *call,
+		      struct cma_source *source)
+{
+	struct cma_cause cause = {};
+
+	*source = (struct cma_source){
+		.filter = cma_device_filter_of(&id->ep),
+		.route.link.net = cma_id_net(id),
+		.route.bound_dev_if = id->ep.options.ifindex,
+	};
+	if (dst->sa_family != AF_INET && dst->sa_family != AF_INET6)
+		return cma_bad_argument(id, -EAFNOSUPPORT, call);
+
+	saddr_copy(&source->route.dst, dst);
+	if (saddr_is_zero(&source->route.dst))
+		return cma_bad_argument(id, -EINVAL, call);
+	if (!cma_source_find(source, &cause))
+		return 0;
+
+	cause.call = call;
+	return cma_source_fail(source, id, call, &cause);
+}
+
+/*
+ * Attaches the id to the RDMA port of its source address, unless that stands for all.
+ * With ip_nonlocal_bind, an address that is not here yet is bound without one. A
+ * listener then waits for the address, and a resolution looks for it again.
+ */
 static noinline int bind_device(struct cma_id *id, const char *call)
 {
 	struct cma_cause cause = {};
@@ -22,8 +76,11 @@ static noinline int bind_device(struct cma_id *id, const char *call)
 
 	cma_source_init(&source, id);
 	err = cma_source_find(&source, &cause);
+	if (cause.reason == HAWSER_REASON_ADDRESS_NOT_LOCAL &&
+	    addr_may_bind_nonlocal(cma_id_net(id), &source.route.src))
+		return 0;
 	if (err)
-		return cma_fail_call(id, call, err, &cause);
+		return cma_source_fail(&source, id, call, &cause);
 
 	*cma_link(&id->ep) = source.route.link;
 	if (source.port.dev)

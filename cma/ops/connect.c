@@ -43,6 +43,11 @@ static int connect_send_failed(struct cma_id *id, const char *call, int err,
 
 	if (err == -EINVAL && !cma_option_read(id, limit, &most) && len > most)
 		cma_cause_set(cause, DATA_TOO_LONG, err, .call = call, .value = len, .limit = most);
+	if (err != -ERESTARTSYS && err != -EINTR) {
+		cause->status = cause->status ?: err;
+		cma_diagnose_id(id, cause->reason ?: cma_reason_of_errno(id->ep.transport, err),
+				cause);
+	}
 	return cma_fail_call(id, call, err, cause);
 }
 
@@ -357,6 +362,7 @@ EXPORT_SYMBOL(rdma_notify);
 
 static noinline void connect_event_failed(struct cma_id *id, const struct rdma_cm_event *event)
 {
+	struct cma_cause cause = {};
 	u32 retries, tries = 0;
 
 	/* connect_kill_attempt() has recorded the cause of its own event. */
@@ -365,7 +371,9 @@ static noinline void connect_event_failed(struct cma_id *id, const struct rdma_c
 
 	if (!cma_option_read(id, HAWSER_OPT_RETRIES, &retries))
 		tries = retries + 1;
-	cma_fail_event(id, event, tries);
+	cma_explain_event(id, event, tries, &cause);
+	cma_diagnose_id(id, cause.reason, &cause);
+	cma_fail(id, &cause);
 
 	/* The reject stays the id's reason, even if the QP then refuses to fail. */
 	if (event->event == RDMA_CM_EVENT_REJECTED && id->ep.transport->reject_fails_qp &&

@@ -26,6 +26,10 @@ bool cma_quirk_svcrdma_shares_context(const struct cma_id *id);
 bool cma_quirk_listener_needs_no_device(struct cma_id *id);
 
 /* bind.c */
+__cold int cma_source_fail(struct cma_source *source, struct cma_id *id, const char *call,
+			   struct cma_cause *cause);
+int cma_source_toward(struct cma_id *id, const struct sockaddr *dst, const char *call,
+		      struct cma_source *source);
 int cma_bind(struct cma_id *id, const union saddr *src, const union saddr *dst, const char *call);
 void cma_unbind(struct cma_id *id);
 void cma_listen_forget(struct cma_id *id);

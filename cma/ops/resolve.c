@@ -91,12 +91,15 @@ static noinline int resolve_source(struct cma_id *id, const union saddr *dst,
 
 	err = cma_source_find(&source, &cause);
 	if (err == -EINPROGRESS) {
+		/* An id that was bound before its address came has only now found an RDMA port. */
+		if (source.port.dev)
+			resolve_commit(id, &source);
 		id->addr_query = source.query;
 		return 0;
 	}
 
 	if (err)
-		cma_fail_call(id, call, err, &cause);
+		cma_source_fail(&source, id, call, &cause);
 	else
 		resolve_commit(id, &source);
 	id->addr_status = err;
@@ -185,7 +188,7 @@ static noinline int resolve_finish(struct cma_id *id)
 	if (cause.reason == HAWSER_REASON_NEIGHBOUR_SILENT ||
 	    cause.reason == HAWSER_REASON_GATEWAY_UNRESOLVED)
 		cause.elapsed_ms = cma_stats_age_ms(id);
-	return cma_fail_call(id, "rdma_resolve_addr", err, &cause);
+	return cma_source_fail(&source, id, "rdma_resolve_addr", &cause);
 }
 
 /**

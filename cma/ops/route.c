@@ -75,6 +75,14 @@ static void route_known(struct cma_id *id)
 	cma_id_move(id, CMA_ROUTE_KNOWN);
 }
 
+static noinline int route_failed(struct cma_id *id, int err)
+{
+	struct cma_cause *cause = CMA_CAUSE(NO_PATH, err);
+
+	cma_diagnose_id(id, cause->reason, cause);
+	return cma_fail(id, cause);
+}
+
 /**
  * cma_resolve_route() - rdma_resolve_route(), but an answer that is known at once is only marked
  * @id: locked. The caller goes on to deliver its pending events, or to schedule them
@@ -103,7 +111,7 @@ int cma_resolve_route(struct cma_id *id, unsigned long timeout_ms)
 		addr_watch_stop(&id->next_hop);
 		if (err == -ENOMEM)
 			return cma_fail_errno(id, call, err);
-		return cma_fail(id, CMA_CAUSE(NO_PATH, err));
+		return route_failed(id, err);
 	}
 
 	cma_id_move(id, CMA_ROUTE_QUERY);
@@ -138,7 +146,7 @@ bool cma_route_build_event(struct cma_id *id, struct rdma_cm_event *event)
 
 	if (event->status) {
 		event->event = RDMA_CM_EVENT_ROUTE_ERROR;
-		cma_fail(id, CMA_CAUSE(NO_PATH, event->status));
+		route_failed(id, event->status);
 		cma_id_move(id, CMA_ADDR_KNOWN);
 	} else {
 		event->event = RDMA_CM_EVENT_ROUTE_RESOLVED;

@@ -122,6 +122,13 @@ void *probe = rdma_restrict_node_type;
 void *probe = rdma_resolve_ib_service;
 #endif
 
+/* 7.3. rxe was given a socket in each namespace, and this operation to release it. */
+#ifdef PROBE_RXE_NETNS
+#include <rdma/rdma_netlink.h>
+
+struct rdma_link_ops probe = { .dellink = NULL };
+#endif
+
 /* The rest are for tests/fixtures/compat.h. */
 
 /* 6.12, 7.3 */

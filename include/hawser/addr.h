@@ -12,6 +12,9 @@
 #ifndef HAWSER_ADDR_H
 #define HAWSER_ADDR_H
 
+#include <linux/netdevice.h>
+#include <uapi/rdma/hawser_reason.h>
+
 #include <hawser/sockaddr.h>
 
 /* An IPoIB link address has flags and a QP number before its GID. */
@@ -66,6 +69,57 @@ static inline bool addr_route_needs_daemon(const struct addr_route *route,
 	return gateway->family && route->link.dev_type == ARPHRD_INFINIBAND;
 }
 
+static inline bool addr_link_is_up(const struct net_device *netdev)
+{
+	return netif_running(netdev) && netif_carrier_ok(netdev);
+}
+
+/* Why a route is checked for faults. */
+enum addr_occasion {
+	ADDR_IN_ADVANCE,	/* nothing has been tried */
+	ADDR_AFTER_SILENCE,	/* the next hop has not answered */
+	ADDR_AFTER_CONNECT,	/* the next hop was known, and a later step has failed */
+};
+
+/**
+ * struct addr_fault - what on this host stands in the way of a connection
+ * @reason: its kind, or %HAWSER_REASON_NONE if the rest are only doubts
+ * @status: the errno that best describes it
+ * @detail: which case of @reason it is, or of what the doubt is; a constant string
+ * @ifindex: the interface concerned, or 0 for the route's
+ * @other_ifindex: a second interface
+ * @other: a second address
+ * @value: a number
+ * @limit: a bound
+ *
+ * <uapi/rdma/hawser_reason.h> says what the last four hold for each reason.
+ */
+struct addr_fault {
+	enum hawser_reason reason;
+	int status;
+	const char *detail;
+	int ifindex;
+	int other_ifindex;
+	union saddr other;
+	u32 value;
+	u32 limit;
+};
+
+static inline int addr_fault_set(struct addr_fault *fault, enum hawser_reason reason, int err,
+				 const char *detail, const struct net_device *other)
+{
+	memset(fault, 0, sizeof(*fault));
+	fault->reason = reason;
+	fault->status = err;
+	fault->detail = detail;
+	fault->other_ifindex = other ? other->ifindex : 0;
+	return err;
+}
+
+/* Sets a fault in the place of any doubts, and evaluates to @err. The last two may be NULL. */
+#define addr_blame(fault, name, err, detail, other) \
+	addr_fault_set(fault, HAWSER_REASON_##name, err, detail, other)
+
 /* link.c: interfaces, and the RDMA ports that serve them */
 void addr_link_of_netdev(const struct net_device *netdev, struct rdma_dev_addr *link);
 int addr_link_of_local(const union saddr *addr, int bound_dev_if, struct rdma_dev_addr *link);
@@ -85,6 +139,15 @@ int addr_check_request(struct net_device *netdev, const union saddr *local,
 int addr_watch_start(struct addr_watch *watch, const union saddr *dst,
 		     const struct rdma_dev_addr *link, void (*moved)(struct addr_watch *watch));
 void addr_watch_stop(struct addr_watch *watch);
+
+/* blame.c: faults of this host's set-up */
+bool addr_route_stays(const struct addr_route *route);
+bool addr_may_bind_nonlocal(const struct net *net, const union saddr *addr);
+int addr_blame_addresses(const struct addr_route *route, struct addr_fault *fault);
+int addr_blame_link(const struct addr_route *route, struct addr_fault *fault);
+int addr_blame_lost_route(const struct addr_route *route, struct addr_fault *fault);
+int addr_blame_way(const struct addr_route *route, const struct ib_gid_attr *gid,
+		   enum addr_occasion occasion, struct addr_fault *fault);
 
 /* resolve.c: the whole of a resolution */
 struct addr_query *addr_resolve(struct addr_route *route, unsigned long timeout_ms,

@@ -8,6 +8,9 @@
 
 #include "hawser.h"
 
+#define PREFERS \
+	"< The routing table prefers {other_interface} to the source's interface, {interface}.>"
+
 static const struct {
 	const char *message;
 	const char *advice;
@@ -65,7 +68,7 @@ static const struct {
 		"widen net.ipv4.ip_local_port_range, or look in \"hawser list\" for a program that leaks ids.",
 	},
 	[HAWSER_REASON_NO_ROUTE] = {
-		"The routing table has no usable route to {peer:host}.",
+		"The routing table has no usable route to {peer:host}.< {other_interface}, which has an RDMA device, is switched off, and so has no routes.>",
 		"see \"ip route get {peer:host}\", \"ip rule\" and \"rdma link\"; add a route, or bring its interface up.",
 	},
 	[HAWSER_REASON_WRONG_INTERFACE] = {
@@ -73,8 +76,9 @@ static const struct {
 		"bind to no address, or to one of <{other_interface}|the route's interface>; or add a route to {peer:host} by <{interface}|the id's interface>.",
 	},
 	[HAWSER_REASON_NEIGHBOUR_SILENT] = {
-		"The next hop< {other:host}>< on {interface}> did not answer ARP or neighbour discovery< in {elapsed_ms}>.< The routing table prefers {other_interface} to the source's interface.>",
-		"check that it is up and on this link and VLAN; see \"ip neighbour\".",
+		"The next hop< {other:host}>< on {interface}> did not answer ARP or neighbour discovery< in {elapsed_ms}>."
+		PREFERS,
+		"check that it is up and on this link and VLAN, and on IPv6 that no firewall drops ICMPv6; see \"ip neighbour\".",
 	},
 	[HAWSER_REASON_GATEWAY_UNRESOLVED] = {
 		"{peer:host} is behind an IPoIB gateway, and no daemon gave its GID.",
@@ -110,14 +114,15 @@ static const struct {
 	},
 	[HAWSER_REASON_PEER_REJECTED] = {
 		"{peer} rejected the connection<: {detail}>.",
-		"run \"hawser why\" there, or read the service's log, as only that side knows the cause.",
+		"run \"hawser why\" and \"hawser addresses all\" there, or read the service's log, as only that side knows the cause.",
 	},
 	[HAWSER_REASON_PEER_GAVE_UP] = {
 		"{peer} withdrew before the connection was established<: {detail}>.",
 		"see whether it exited or timed out, and whether this side is slow to accept.",
 	},
 	[HAWSER_REASON_PEER_SILENT] = {
-		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>.< The routing table prefers {other_interface} to the source's interface, {interface}.>",
+		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>."
+		PREFERS,
 		"<bind to an address of {other_interface}, or see that the answers arrive on {interface} (the peer's routes, and arp_ignore here). Else >run \"hawser why\" and \"hawser route {local:host}\" on the peer; check that it has a device of the same kind and RoCE version, and that no firewall drops UDP port 4791 (RoCE v2) or the TCP port (iWARP).",
 	},
 	[HAWSER_REASON_BAD_REPLY] = {
@@ -301,7 +306,7 @@ static const struct {
 		"bind to no address, or to one of {other_interface}.",
 	},
 	[HAWSER_REASON_NEIGHBOUR_TABLE_FULL] = {
-		"The neighbour table has reached gc_thresh3, which is {limit}, so the next hop cannot be asked for its link address.",
+		"The neighbour table has reached gc_thresh3<, which is {limit}>, so the next hop cannot be asked for its link address.",
 		"in the initial network namespace, run \"sysctl -w net.{detail}.neigh.default.gc_thresh3={value}\".",
 	},
 	[HAWSER_REASON_CANNOT_SOLICIT] = {
@@ -310,7 +315,7 @@ static const struct {
 	},
 	[HAWSER_REASON_FIREWALL_DROPS] = {
 		"A firewall rule of this host stops what is sent to {peer:host}<, {detail} port {value}>.",
-		"allow that in the output chain; see \"nft list ruleset\" or \"iptables-save\".",
+		"allow that in the output chain; see \"nft list ruleset\" or \"iptables-save\". Then ask \"hawser route\" again: an rxe device may have to be added anew.",
 	},
 	[HAWSER_REASON_HOST_UNREACHABLE] = {
 		"This host has a route to {peer:host}, but TCP was told that it is unreachable.",
@@ -366,7 +371,17 @@ static const struct variant {
 	{
 		HAWSER_REASON_NO_RDMA_DEVICE, "siw-only",
 		NULL,
-		"use an address of \"hawser addresses\". rxe cannot work on this interface, but siw can if the peer has iWARP: as the host's root and in this network namespace, run \"rdma link add siw_{interface:sh} type siw netdev {interface:sh}\".",
+		"use an address of \"hawser addresses\". rxe cannot work on this interface, but siw can if the peer has iWARP: run \"rdma link add siw_{interface:sh} type siw netdev {interface:sh}\".",
+	},
+	{
+		HAWSER_REASON_NO_RDMA_DEVICE, "loopback",
+		NULL,
+		"move the address to an interface of \"hawser addresses\". siw cannot work on lo, and rxe would reach no other host.",
+	},
+	{
+		HAWSER_REASON_NO_RDMA_DEVICE, "container",
+		NULL,
+		"connect from the initial network namespace, as rxe cannot work here. Or, if the peer has iWARP and \"rdma system\" says \"netns shared\", then as the host's root and in this namespace run \"rdma link add siw_{interface:sh} type siw netdev {interface:sh}\".",
 	},
 	{
 		HAWSER_REASON_NO_RDMA_DEVICE, "no-software",
@@ -380,17 +395,19 @@ static const struct variant {
 	},
 	{
 		HAWSER_REASON_PEER_SILENT, "static-neighbour",
-		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>. The link address of the next hop is a static entry, which nothing checks.",
+		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>. The link address of the next hop is a static entry, which nothing checks."
+		PREFERS,
 		"compare \"ip neighbour show {other:host}\" with the true one. To have it looked up, run \"ip neighbour delete {other:host} dev {interface:sh}\". If it was right, check the peer's device, and firewalls.",
 	},
 	{
 		HAWSER_REASON_PEER_SILENT, "input-filter",
-		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>, or netfilter on this host dropped the answers.< The routing table prefers {other_interface} to the source's interface, {interface}.>",
+		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>, or netfilter on this host dropped the answers."
+		PREFERS,
 		"see in \"nft list ruleset\" that UDP port 4791 is let in, here and on the peer: answers do not count as established. Else run \"hawser why\" and \"hawser route {local:host}\" on the peer.",
 	},
 	{
 		HAWSER_REASON_PORT_NOT_SENDING, "rxe",
-		"{device} can no longer send management packets: rxe fails QP 1 for good when its interface is set down.",
+		"{device} can no longer send management packets: rxe fails QP 1 for good when its interface is set down, or when this host refuses one of its packets.",
 		"stop the programs that use {device}, and run \"rdma link delete {device:sh} && rdma link add {device:sh} type rxe netdev {other_interface:sh}\".",
 	},
 	{
@@ -434,6 +451,11 @@ static const struct variant {
 		"connect from that namespace. Or, if the peer has iWARP, stop the programs that use {device}, and as the host's root in this namespace run \"rdma link delete {device:sh} && rdma link add siw_{interface:sh} type siw netdev {interface:sh}\".",
 	},
 	{
+		HAWSER_REASON_DEVICE_UNFIT, "not-ethernet",
+		"{device} is an rxe device, which reaches other hosts only by an Ethernet interface; {interface} is none.",
+		"stop the programs that use {device}, and run \"rdma link delete {device:sh}\". Then ask \"hawser route\" what to add.",
+	},
+	{
 		HAWSER_REASON_DEVICE_UNFIT, "vrf",
 		"{interface} is in a VRF, but the sockets of the software device {device} are not.",
 		"use an interface outside the VRF, or an RDMA adapter.",
@@ -460,12 +482,25 @@ static const struct variant {
 	},
 	{
 		HAWSER_REASON_NONE, "static-neighbour",
-		"The link address of the next hop is a static entry, which nothing checks.",
+		"The link address of the next hop is a static entry, which nothing checks."
+		PREFERS,
+		NULL,
+	},
+	{
+		HAWSER_REASON_NONE, "other-route",
+		"The routing table prefers {other_interface} to the source's interface, {interface}. On RoCE the answers must still arrive on {interface}, which on one subnet takes arp_ignore=1.",
+		NULL,
+	},
+	{
+		HAWSER_REASON_NONE, "output-filter",
+		"Netfilter is active here. Give the destination a port, to have the output chain asked."
+		PREFERS,
 		NULL,
 	},
 	{
 		HAWSER_REASON_NONE, "input-filter",
-		"Netfilter is active here. It must let UDP port 4791 in, which cannot be checked without a packet.",
+		"Netfilter is active here. It must let UDP port 4791 in, which cannot be checked without a packet."
+		PREFERS,
 		NULL,
 	},
 };

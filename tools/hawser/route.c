@@ -8,7 +8,8 @@
 #define PORT_TEMPLATE \
 	"< interface {interface}>< device {device}></{device_port}>< transport {transport}>" \
 	"< gid {gid}>< gid-index {gid_index}>< roce-version {roce_version}>< mtu {mtu}>" \
-	RULES_TEMPLATE "< reason {reason}>< ({error})>\n" EXPLANATION_TEMPLATE
+	RULES_TEMPLATE "< reason {reason}>< ({error})>\n" EXPLANATION_TEMPLATE \
+	"<    Note: {note}\n>"
 
 /* Whom the rules are asked about, if not this process. */
 struct route_owner {
@@ -49,6 +50,14 @@ static bool lacks_scope(const union address *address)
 {
 	return address->sa.sa_family == AF_INET6 &&
 	       IN6_IS_ADDR_LINKLOCAL(&address->in6.sin6_addr) && !address->in6.sin6_scope_id;
+}
+
+/* The answer's second address is the gateway, except with one reason. */
+static const char *route_template(const json_object *answer)
+{
+	if (!strcmp(record_text(answer, "reason") ?: "", "address-tentative"))
+		return "{peer:host}< from {local:host}>" PORT_TEMPLATE;
+	return "{peer:host}< from {local:host}>< via {other:host}>" PORT_TEMPLATE;
 }
 
 int cmd_route(char **words)
@@ -93,7 +102,7 @@ int cmd_route(char **words)
 	peer.in.sin_port = htons(pattern.port > 0 ? pattern.port : 0);
 
 	answer = route_ask(local.sa.sa_family ? &local : NULL, &peer, ifindex, &owner);
-	output_record(answer, "{peer:host}< from {local:host}>< via {other:host}>" PORT_TEMPLATE);
+	output_record(answer, route_template(answer));
 	status = record_get(answer, "reason") ? EXIT_NEGATIVE : EXIT_OK;
 	if (!status && !ifindex && !local.sa.sa_family && lacks_scope(&peer))
 		warnx("without a %%scope, a link-local address gets whichever link comes first");

@@ -56,7 +56,8 @@ enum hawser_command {
 	 * what a bind to LOCAL would find. Sends no packet, and records nothing.
 	 * The reply has LOCAL, PEER, IFNAME, OTHER_ADDR (the gateway), DEVICE,
 	 * DEVICE_PORT, TRANSPORT, GID, GID_INDEX, ROCE_VERSION and MTU as far as it
-	 * got; if a step failed, also REASON, STATUS and that reason's facts.
+	 * got; if a step failed or is bound to, also REASON, STATUS and that reason's
+	 * facts. Without a REASON, DETAIL and OTHER_IFNAME describe a doubt.
 	 * The rules are asked about PEER's port, and about the sender unless MODULE,
 	 * COMM or UID names another owner.
 	 */

@@ -17,7 +17,7 @@
 	R(NO_MEMORY, "no-memory")		/* CALL */			\
 	R(TRANSPORT_ERROR, "transport-error")	/* CALL, unless an event */	\
 	/* Binding */								\
-	R(ADDRESS_NOT_LOCAL, "address-not-local")				\
+	R(ADDRESS_NOT_LOCAL, "address-not-local") /* DETAIL, OTHER_IFNAME: its */ \
 	R(NO_SCOPE, "no-scope")							\
 	R(NO_INTERFACE, "no-interface")		/* VALUE: its index */		\
 	R(PORT_PRIVILEGED, "port-privileged")	/* LIMIT: first free to all */	\
@@ -25,13 +25,13 @@
 	R(PORT_HELD_BY_TCP, "port-held-by-tcp")	/* VALUE: the port, if offloaded */ \
 	R(PORTS_EXHAUSTED, "ports-exhausted")	/* VALUE to LIMIT: the range */	\
 	/* Resolving */								\
-	R(NO_ROUTE, "no-route")							\
-	R(WRONG_INTERFACE, "wrong-interface")	/* OTHER_IFNAME: the route's */	\
+	R(NO_ROUTE, "no-route")			/* OTHER_IFNAME: one that is off */ \
+	R(WRONG_INTERFACE, "wrong-interface")	/* DETAIL, OTHER_IFNAME: the route's */ \
 	R(NEIGHBOUR_SILENT, "neighbour-silent")	/* OTHER_ADDR, ELAPSED_MS */	\
 	R(GATEWAY_UNRESOLVED, "gateway-unresolved")				\
-	R(NO_RDMA_DEVICE, "no-rdma-device")					\
+	R(NO_RDMA_DEVICE, "no-rdma-device") /* DETAIL, OTHER_IFNAME: for rxe */	\
 	R(DEVICE_IN_OTHER_NETNS, "device-in-other-netns")			\
-	R(NO_GID, "no-gid")			/* VALUE: RoCE version */	\
+	R(NO_GID, "no-gid")	/* VALUE: RoCE version, OTHER_IFNAME: the source's */ \
 	R(NO_PATH, "no-path")							\
 	/* Connecting */							\
 	R(DATA_TOO_LONG, "data-too-long")	/* CALL, VALUE, LIMIT */	\
@@ -39,7 +39,7 @@
 	R(NOBODY_LISTENS, "nobody-listens")					\
 	R(PEER_REJECTED, "peer-rejected")	/* DETAIL */			\
 	R(PEER_GAVE_UP, "peer-gave-up")		/* DETAIL */			\
-	R(PEER_SILENT, "peer-silent")		/* ELAPSED_MS, VALUE: tries */	\
+	R(PEER_SILENT, "peer-silent")	/* ELAPSED_MS, VALUE: tries, DETAIL: a doubt */ \
 	R(BAD_REPLY, "bad-reply")						\
 	R(DEADLINE_PASSED, "deadline-passed")	/* STATE, LIMIT: in ms */	\
 	/* Refusing a request */						\
@@ -66,7 +66,7 @@
 	R(USER_LIMIT, "user-limit")		/* DETAIL: its name, LIMIT */	\
 	R(QP_UNAVAILABLE, "qp-unavailable")					\
 	/* Connecting or disconnecting */					\
-	R(PORT_NOT_SENDING, "port-not-sending")					\
+	R(PORT_NOT_SENDING, "port-not-sending") /* DETAIL, OTHER_IFNAME: rxe's */ \
 	/* Refusing a request */						\
 	R(WRONG_PARTITION, "wrong-partition")	/* VALUE: named, LIMIT: sent */	\
 	R(CGROUP_FULL, "cgroup-full")						\
@@ -89,7 +89,7 @@
 	/* Any call */								\
 	R(CREDENTIALS_CHANGED, "credentials-changed")				\
 	/* How this host is set up */						\
-	R(ADDRESS_TENTATIVE, "address-tentative") /* DETAIL */			\
+	R(ADDRESS_TENTATIVE, "address-tentative") /* DETAIL, OTHER_ADDR */	\
 	R(ADDRESS_MAPPED, "address-mapped")					\
 	R(NO_SOURCE, "no-source")						\
 	R(INTERFACE_ENSLAVED, "interface-enslaved") /* OTHER_IFNAME: its master */ \
