@@ -9,6 +9,8 @@ AS_NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 # Put before the tool, to ask as another user or in another namespace.
 ASKER=()
 VICTIMS=()
+# Reasons that a scenario's set-up may cause at any time.
+BACKGROUND=
 declare -A COUNTED
 
 # tool WORD...: sets OUTPUT, which includes the errors, and STATUS.
@@ -51,19 +53,22 @@ mark() {
 }
 
 is_explained() {
-	prints "*ago*: $1 *$2*Try: *" why reason "$1" since $((SECONDS - MARKED + 2)) &&
-		{ [[ $OUTPUT != *\?* ]] || complain "a fact is missing"; }
+	prints "*ago*: $1 *$2*" why reason "$1" since $((SECONDS - MARKED + 2)) &&
+		{ [[ $OUTPUT == *"Try: "* && $OUTPUT != *\?* ]] || complain "a fact is missing"; }
 }
 
 # explains NAME REASON PATTERN [OTHER_REASON...]: since the last mark, this reason
 # has been counted and explained, and none but the others has been counted.
+# Sets EXPLAINED to the name, and EXPLANATION to what the tool said.
 explains() {
 	local reason strays=
+	EXPLAINED=$1 EXPLANATION=
 	eventually is_explained "$2" "$3" || { fail "$1"; hawser why | tail; mark; return; }
+	EXPLANATION=$OUTPUT
 	echo "$OUTPUT" >>"$OUT/explanations"
 	mark
 	for reason in $RISEN; do
-		[[ " $2 ${*:4} " == *" $reason "* ]] || strays+=" $reason"
+		[[ " $2 ${*:4} $BACKGROUND " == *" $reason "* ]] || strays+=" $reason"
 	done
 	[[ "$RISEN " == *" $2 "* ]] || strays+=" but not $2"
 	check_eq "$1" "" "$strays"

@@ -80,3 +80,11 @@ explains "hawser_connect() runs out of time" deadline-passed \
 	"owner \[ibtest\] *still connecting when its deadline of 3000 ms passed."
 must gives "$EINVAL" qp "$CLIENT" 100000000
 explains "the device will not make a QP" qp-failed "rxe0 would not create * in ib_create_qp()."
+
+must acts EACCES "10 new, fork, new"
+explains "a call after fork()" credentials-changed "(EACCES) owner actor*opened by another process"
+check "a channel that the child opens takes its calls" acts ok "11 new, bind $ADDR4 7010"
+must chmod a+rw /dev/infiniband/rdma_cm
+must acts EACCES "11 setuid 65534, listen 1"
+explains "a call after setuid()" credentials-changed "before this one changed its credentials"
+check "and so does one that is opened as the final user" acts ok "12 new, bind $ADDR4 7011"

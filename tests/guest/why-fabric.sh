@@ -20,6 +20,7 @@ must ip route add 10.99.0.0/24 via 10.88.0.2
 must call create "$CLIENT" "$PS_TCP" "$RC"
 must gives "$EADDRNOTAVAIL" resolve "$CLIENT" 10.99.0.2/7000
 explains "a gateway on IPoIB needs a daemon" gateway-unresolved "10.99.0.2 is behind an IPoIB"
+check "which route foresees" answers 3 "* reason gateway-unresolved *" route 10.99.0.2
 
 must resolve_address "$CLIENT" 10.88.0.2/7000
 set_switches class=3 method=1 attribute=0x35 drop=1000
@@ -117,3 +118,15 @@ must is_rejected "$REJ_CONSUMER" "$hello"
 explains "a request has a header of another version" bad-request \
 	"on vhca0 had a malformed header" peer-rejected
 destroy_ids
+
+# Without a subnet manager, a link that is taken down comes back only as far as INIT.
+BACKGROUND="port-down"
+stop_opensm
+must quietly ibportstate -C vhca0 -P 1 -D 0 1 down
+check "route refuses a port that is not active" \
+	eventually answers 3 "* reason port-down *port 1 of vhca0 is not active.*" route 10.88.0.3
+start_actor
+must acts "ADDR_ERROR -110" "0 new, resolve 10.88.0.3 7000 100"
+explains "and why does not blame the neighbour" port-down \
+	"(ETIMEDOUT) owner actor*port 1 of vhca0 is not active.*subnet manager"
+act "0 close"

@@ -12,7 +12,7 @@ DEMO = ("bash", "kmod", "iproute2", "procps", "util-linux", "mount", "ibverbs-pr
         "rdmacm-utils", "nfs-kernel-server")
 ALL = (*DEMO, "ibverbs-utils", "rdma-core", "perftest", "python3-pyverbs", "nvme-cli",
        "opensm", "infiniband-diags", "open-iscsi", "tshark", "tcpdump", "iputils-ping",
-       "iputils-arping", "ethtool", "strace")
+       "iputils-arping", "ethtool", "strace", "nftables")
 # Options for apt. None means the host's own sources; suites.apt() gives others.
 Apt = tuple[str, ...]
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * topology-walk rxe|siw NETNS SECONDS
+ * topology-walk rxe|siw NETNS SECONDS [FIRST_PORT RESOLVE_MS]
  *
  * Reads lines of "NAME ROLE LOCAL PEER", makes one connection for each between
  * this host and a scripted peer in the namespace NETNS, and prints how it ended.
@@ -10,6 +10,8 @@
  *   serve-any  listen on the wildcard, while the peer dials LOCAL
  *   dial       connect to PEER from the source that the routes choose
  *   dial-from  connect to PEER from LOCAL
+ *
+ * A resolution that times out is repeated, unless RESOLVE_MS is given.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -37,6 +39,7 @@ struct attempt {
 };
 
 static struct rdma_event_channel *channel;
+static int given_resolve_ms;
 
 static union address parse_address(const char *text)
 {
@@ -75,7 +78,7 @@ static const char *start_resolving(struct attempt *attempt)
 	union address remote = with_port(attempt->peer.own, attempt->peer.port);
 	struct sockaddr *local = attempt->names_local ? &attempt->peer.host.sa : NULL;
 
-	if (rdma_resolve_addr(attempt->id, local, &remote.sa, RESOLVE_MS))
+	if (rdma_resolve_addr(attempt->id, local, &remote.sa, given_resolve_ms ?: RESOLVE_MS))
 		return failure("rdma_resolve_addr", -errno);
 	return NULL;
 }
@@ -99,7 +102,8 @@ static const char *handle_event(struct attempt *attempt)
 	event = *pending;
 	rdma_ack_cm_event(pending);
 
-	if (event.event == RDMA_CM_EVENT_ADDR_ERROR && event.status == -ETIMEDOUT)
+	if (event.event == RDMA_CM_EVENT_ADDR_ERROR && event.status == -ETIMEDOUT &&
+	    !given_resolve_ms)
 		return start_resolving(attempt);
 
 	switch (event.event) {
@@ -174,8 +178,12 @@ int main(int argc, char **argv)
 	char name[64], role[64], local[64], remote[64];
 	unsigned short port = FIRST_PORT;
 
-	if (argc != 4)
-		errx(2, "usage: topology-walk rxe|siw NETNS SECONDS");
+	if (argc != 4 && argc != 6)
+		errx(2, "usage: topology-walk rxe|siw NETNS SECONDS [FIRST_PORT RESOLVE_MS]");
+	if (argc == 6) {
+		port = atoi(argv[4]);
+		given_resolve_ms = atoi(argv[5]);
+	}
 	peer_init(argv[2]);
 	channel = rdma_create_event_channel();
 	if (!channel)
