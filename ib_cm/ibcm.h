@@ -247,7 +247,6 @@ struct ibcm_pending {
  * @waiting: how many requests are in @flows
  * @dispatched: how many requests have left @flows for the workqueue
  * @in_handler: how many of those are in the handler
- * @checks_partition: its handler compares a request's partition with its packet's; constant
  * @closed: it has left the device's listeners, and its handler will not be entered again
  */
 struct ibcm_listener {
@@ -259,7 +258,6 @@ struct ibcm_listener {
 	unsigned int waiting;
 	unsigned int dispatched;
 	unsigned int in_handler;
-	bool checks_partition;
 	bool closed;
 };
 

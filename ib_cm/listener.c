@@ -89,8 +89,6 @@ static struct ibcm_id *listener_insert(struct ibcm_listener *new, __be64 service
 	ibcm_id_forget_last(id);
 	id->listener = new;
 	new->shares = 1;
-	/* Only rdma_cm shares listeners, and our check would hide its own switch and reason. */
-	new->checks_partition = may_share;
 	INIT_LIST_HEAD(&new->turns);
 	rb_add(&new->node, &dev->listeners, listener_less);
 	return id;

@@ -29,7 +29,7 @@ MODULE_PARM_DESC(check_peer, "Drop a message whose source GID is not that of its
 module_param_named(check_request_gid, ibcm_checks.request_gid, bool, 0644);
 MODULE_PARM_DESC(check_request_gid, "Reject a RoCE request whose GIDs are not those of its packet");
 module_param_named(check_request_fields, ibcm_checks.request_fields, bool, 0644);
-MODULE_PARM_DESC(check_request_fields, "Reject a request with a bad transport, MTU or partition");
+MODULE_PARM_DESC(check_request_fields, "Reject a request with a bad transport type or MTU");
 module_param_named(check_stale, ibcm_checks.stale, bool, 0644);
 MODULE_PARM_DESC(check_stale, "End a connection as stale only on the word of its own peer");
 module_param_named(random_ids, ibcm_checks.random_ids, bool, 0644);

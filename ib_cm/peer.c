@@ -272,10 +272,12 @@ void ibcm_peer_discard(struct ibcm_peer *peer, enum ibcm_drop reason)
 static noinline void peer_capture(const struct ibcm_peer *peer, const union ibcm_mad *mad)
 {
 	const struct ibcm_peer_key *key = &peer->key;
+	struct ibcm_sighting seen = {
+		.port = peer->port, .mad = mad, .fate = HAWSER_MAD_SENT,
+		.local = key->sgid ? &key->sgid->gid : NULL, .peer = &key->dgid, .lid = key->dlid,
+	};
 
-	ibcm_capture(&(struct ibcm_sighting){ peer->port, mad, HAWSER_MAD_SENT,
-					      key->sgid ? &key->sgid->gid : NULL, &key->dgid,
-					      key->dlid });
+	ibcm_capture(&seen);
 }
 
 /* The completion takes the peer's lock first, so it cannot overtake the accounting. */

@@ -460,10 +460,13 @@ static void rx_route(struct ibcm_rx *rx)
 static noinline void rx_capture(const struct ibcm_rx *rx)
 {
 	const struct ibcm_origin *origin = &rx->origin;
+	struct ibcm_sighting seen = {
+		.port = rx->port, .mad = rx->mad, .fate = HAWSER_MAD_RECEIVED,
+		.local = origin->has_grh ? &origin->dgid : NULL, .peer = &origin->sgid,
+		.lid = origin->slid,
+	};
 
-	ibcm_capture(&(struct ibcm_sighting){ rx->port, rx->mad, HAWSER_MAD_RECEIVED,
-					      origin->has_grh ? &origin->dgid : NULL, &origin->sgid,
-					      origin->slid });
+	ibcm_capture(&seen);
 }
 
 /* The MAD layer's receive handler. */

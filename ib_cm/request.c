@@ -10,8 +10,6 @@
 
 #include "ibcm.h"
 
-#define PKEY_PARTITION GENMASK(14, 0)
-
 /* A request on its way to becoming an id. It holds a reference to each thing that it has. */
 struct request {
 	struct ibcm_rx *rx;
@@ -240,20 +238,9 @@ static bool req_check_gids(const struct ibcm_rx *rx, const struct sa_path_rec *p
 	return req_reject_gid(rx, IBCM_DROP_FALSE_GID);
 }
 
-static bool req_is_in_own_partition(const struct ibcm_rx *rx, const struct sa_path_rec *primary)
-{
-	u16 travelled;
-
-	return rx->port->link == IBCM_LINK_ROCE ||
-	       (!ib_get_cached_pkey(rx->port->dev->ib, rx->port->num, rx->origin.pkey_index,
-				    &travelled) &&
-		!((travelled ^ be16_to_cpu(primary->pkey)) & PKEY_PARTITION));
-}
-
 /* Consumers pass these fields to their QPs unchecked. */
-static bool req_check_fields(const struct request *request, const struct sa_path_rec *primary)
+static bool req_check_fields(const struct ibcm_rx *rx, const struct sa_path_rec *primary)
 {
-	const struct ibcm_rx *rx = request->rx;
 	u8 largest_mtu = rx->port->link == IBCM_LINK_OPA ? (u8)OPA_MTU_10240 : (u8)IB_MTU_4096;
 
 	if (!READ_ONCE(ibcm_checks.request_fields))
@@ -263,8 +250,6 @@ static bool req_check_fields(const struct request *request, const struct sa_path
 				  NULL);
 	if (primary->mtu < IB_MTU_256 || primary->mtu > largest_mtu)
 		return req_reject(rx, IBCM_DROP_BAD_REQUEST, IB_CM_REJ_INVALID_MTU, NULL);
-	if (!request->listener->listener->checks_partition && !req_is_in_own_partition(rx, primary))
-		return req_reject_gid(rx, IBCM_DROP_BAD_REQUEST);
 	return true;
 }
 
@@ -329,9 +314,8 @@ void ibcm_receive_req(struct ibcm_rx *rx)
 
 	ibcm_parse_primary_path(rx->mad, &rx->origin, &primary);
 	if (req_check_gids(rx, &primary) && !request_is_repeat(&request, IBCM_BY_REQ_ID) &&
-	    req_find_listener(&request, primary.service_id) &&
-	    req_check_fields(&request, &primary) && req_find_paths(&request, &primary) &&
-	    req_check_qpn(&request))
+	    req_find_listener(&request, primary.service_id) && req_check_fields(rx, &primary) &&
+	    req_find_paths(&request, &primary) && req_check_qpn(&request))
 		request_admit(&request);
 	request_release(&request);
 }

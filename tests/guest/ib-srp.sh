@@ -63,12 +63,6 @@ srp_target_add "$SERVER" "$INITIATOR"
 check_rc "a login to another service is rejected" is_rejected service_id=0x1234
 check_rc "the target rejects an unknown initiator" is_rejected initiator_ext=0x1234
 
-if [[ $IB_CM == ours ]]; then
-	set_switches class=7 first_pkey=1
-	check_rc "ib_cm rejects a request that travels outside its partition" is_rejected pkey=8001
-	set_switches
-fi
-
 check_rc "SRP logs in" log_in ch_count=2 || exit
 check_rc "ib_cm made both channels" wait_for has_new_channels 2
 check_rc "rdma_cm has no id" no_ids
@@ -86,6 +80,13 @@ start_counting
 log_out
 check_rc "logging out disconnects" wait_for has_disconnected "$INITIATOR" "$SERVER"
 check_rc "both sides free their channels" wait_for is_logged_out
+
+# Some adapters send every management packet in the first partition.
+set_switches class=7 first_pkey=1
+check_rc "a login may travel outside its partition" log_in pkey=8001
+set_switches
+log_out
+must wait_for is_logged_out
 
 set_switches class=7 "attribute=$RTU" drop=1000
 check_rc "it logs in again, in the second partition" log_in pkey=8001
