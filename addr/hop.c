@@ -265,6 +265,8 @@ static bool hop_poll(struct addr_query *query, bool may_expire)
 	int status;
 
 	status = addr_hop_lookup(&hop->key, lladdr);
+	if (status == -EINPROGRESS)
+		WRITE_ONCE(query->solicited, true);
 
 	spin_lock_bh(&hop->lock);
 	waits = !list_empty(&query->node);

@@ -16,6 +16,7 @@ ADDR_SHARE(addr_blame_way);
 ADDR_SHARE(addr_cancel);
 ADDR_SHARE(addr_check_request);
 ADDR_SHARE(addr_finish);
+ADDR_SHARE(addr_is_solicited);
 ADDR_SHARE(addr_link_of_local);
 ADDR_SHARE(addr_link_of_netdev);
 ADDR_SHARE(addr_may_bind_nonlocal);

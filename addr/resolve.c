@@ -173,6 +173,19 @@ struct addr_query *addr_resolve(struct addr_route *route, unsigned long timeout_
 }
 
 /**
+ * addr_is_solicited() - whether a query's neighbour has been asked
+ * @query: as returned by addr_resolve()
+ *
+ * A query also times out if the neighbour table or the budget has had no room for it.
+ *
+ * Return: true if the silence so far is the neighbour's.
+ */
+bool addr_is_solicited(const struct addr_query *query)
+{
+	return READ_ONCE(query->solicited);
+}
+
+/**
  * addr_finish() - take the result of a query, and free the query
  * @query: a query whose callback has been called
  * @route: set to the complete route on success

@@ -54,6 +54,7 @@ struct addr_solicit {
  * @timer: fires at the next retry or at @deadline, whichever comes first
  * @deadline: when it times out, in jiffies
  * @backoff: the jiffies from one retry to the next
+ * @solicited: the kernel has been seen asking for the neighbour
  */
 struct addr_query {
 	struct addr_route route;
@@ -66,6 +67,7 @@ struct addr_query {
 	struct timer_list timer;
 	unsigned long deadline;
 	unsigned long backoff;
+	bool solicited;
 };
 
 enum addr_reach {

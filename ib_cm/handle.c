@@ -285,6 +285,11 @@ static void peer_find_way(struct ibcm_peer *peer)
 		return;
 	}
 
+	/* A silence that was this host's fault says nothing of the new lookup. */
+	if (READ_ONCE(peer->link_failed))
+		WRITE_ONCE(peer->hop_silent, false);
+	WRITE_ONCE(peer->link_failed, !ibcm_peer_link_is_up(peer));
+
 	WRITE_ONCE(peer->answered, false);
 	query = addr_resolve(&route, NEIGHBOUR_TIMEOUT_MS, peer_query_ready, peer);
 	if (!query) {
@@ -301,8 +306,11 @@ static void peer_find_way(struct ibcm_peer *peer)
 /* Takes the query's result if it has one. With @give_up, the query ends either way. */
 static void peer_finish_query(struct ibcm_peer *peer, bool give_up)
 {
+	bool asked = addr_is_solicited(peer->query);
 	struct addr_route route;
 	int err = -ECANCELED;
+
+	WRITE_ONCE(peer->hop_asked, asked);
 
 	/* Pairs with peer_query_ready(). */
 	if (smp_load_acquire(&peer->answered))
@@ -317,7 +325,8 @@ static void peer_finish_query(struct ibcm_peer *peer, bool give_up)
 		peer_fail(peer, IBCM_DROP_UNREACHABLE);
 	else
 		peer_route_found(peer, &route);
-	WRITE_ONCE(peer->hop_silent, err == -ETIMEDOUT);
+	WRITE_ONCE(peer->hop_silent, asked && err == -ETIMEDOUT);
+	WRITE_ONCE(peer->hop_asked, false);
 	ibcm_peer_put(peer);
 }
 

@@ -240,17 +240,21 @@ static unsigned long prober_charge(struct ibcm_prober *prober, unsigned int coun
  * also receives, so this is false too while that thread is stalled.
  *
  * A dead host soon stops answering ARP, and then nothing can be sent to it. That
- * is the peer's silence if a lookup has failed, or if the silence came first.
+ * is the peer's silence if a lookup has failed, or if the silence came first. It is
+ * not if the lookup found no room in the neighbour table, or began without a link.
  */
 static bool prober_has_asked(struct ibcm_prober *prober, bool silent)
 {
 	struct ibcm_peer *peer = prober->key.peer;
 
-	if (!ibcm_peer_link_is_up(peer))
+	if (!ibcm_peer_link_is_up(peer)) {
+		WRITE_ONCE(peer->link_failed, true);
 		return false;
+	}
 	if (!prober->dropped && ibcm_peer_has_sent(peer, prober->mark))
 		return true;
-	return (READ_ONCE(peer->hop_silent) || (silent && ibcm_peer_awaits_hop(peer))) &&
+	return !READ_ONCE(peer->link_failed) &&
+	       (READ_ONCE(peer->hop_silent) || (silent && READ_ONCE(peer->hop_asked))) &&
 	       ibcm_peer_has_route(peer);
 }
 

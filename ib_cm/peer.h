@@ -58,7 +58,9 @@ struct ibcm_handle {
  * @send_status: how the last send ended
  * @moved: the next hop has changed its address since @handle was made
  * @answered: @query is ready
- * @hop_silent: the last lookup of the next hop got no answer
+ * @hop_asked: @query's neighbour has been solicited, and has yet to answer
+ * @hop_silent: the last lookup got as far, and then timed out
+ * @link_failed: the local link has been seen down since the latest lookup began
  * @probes_paid_ns: as the device's, and under its lock
  * @lock: guards the fields from here to @nr_parked
  * @handle: the current address handle, or NULL; only @work changes it
@@ -84,7 +86,9 @@ struct ibcm_peer {
 	enum ib_wc_status send_status;
 	bool moved;
 	bool answered;
+	bool hop_asked;
 	bool hop_silent;
+	bool link_failed;
 	u64 probes_paid_ns;
 
 	spinlock_t lock;	/* see above */

@@ -148,10 +148,14 @@ int cma_member_open(struct cma_member *member)
 	if (READ_ONCE(member->id->state) == CMA_DYING)
 		return -EINVAL;
 
-	if (listener->nr_open)
+	if (listener->nr_open) {
 		member_join(member);
-	else
+		/* The listener may be waiting for its address, and the others may leave. */
+		if (cma_has_own_address(&listener->model))
+			cma_event_post(member->id, CMA_PENDING_LINKS);
+	} else {
 		err = member_open_first(member);
+	}
 	WRITE_ONCE(member->open, !err);
 	listener->nr_open += member->open;
 	return err;

@@ -152,6 +152,7 @@ int addr_blame_way(const struct addr_route *route, const struct ib_gid_attr *gid
 /* resolve.c: the whole of a resolution */
 struct addr_query *addr_resolve(struct addr_route *route, unsigned long timeout_ms,
 				void (*ready)(void *context), void *context);
+bool addr_is_solicited(const struct addr_query *query);
 int addr_finish(struct addr_query *query, struct addr_route *route);
 void addr_cancel(struct addr_query *query);
 int addr_init(void);

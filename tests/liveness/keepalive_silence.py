@@ -8,7 +8,7 @@ from cases import case
 from cm_id import KEEPALIVE_MS, Id
 from probed_hosts import DREQ, INTERVAL_MS, TRIES, ProbedHost, ends
 from roce_hosts import cable
-from support import equal, eventually, shell, until_the_end
+from support import equal, eventually, setting, shell, until_the_end
 
 
 def outlast_a_verdict() -> None:
@@ -79,6 +79,19 @@ def many_connections_to_a_host_are_paced() -> None:
     sent, elapsed = (host.probes - before).total(), time.monotonic() - began
     print(f"# {sent} probes in {elapsed:.2f} s")
     assert sent <= 256 * elapsed + 128, (sent, elapsed)
+
+
+@case()
+def probes_that_find_the_neighbour_table_full_do_not_count() -> None:
+    host = ProbedHost()
+    client = host.client()
+    host.await_probes(2, client)
+    with setting("/proc/sys/net/ipv4/neigh/default/gc_thresh3", 0):
+        shell("ip neighbour flush dev near")
+        # The handle lasts a second, and then a lookup times out after three.
+        time.sleep(4)
+        outlast_a_verdict()
+    host.await_probes(2, client)
 
 
 @case()
