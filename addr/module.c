@@ -7,6 +7,7 @@
 
 #include <hawser/addr.h>
 
+/* The exports stand together here, as the whole of what the other two modules may use. */
 #define ADDR_SHARE(function) EXPORT_SYMBOL_NS_GPL(function, HAWSER_ADDR)
 
 ADDR_SHARE(addr_blame_addresses);
