@@ -56,6 +56,21 @@ CASE(resolve_remote, ROCE | IWARP)
 	shell("ip route del " FOREIGN4 " && ip route del " FOREIGN6);
 }
 
+CASE(resolve_narrow_route, ROCE)
+{
+	struct rdma_ucm_query_route_resp route;
+	struct end *end;
+
+	scene("mtu 800");
+	shell("ip -batch - <<END\n"
+	      "neigh replace " NEIGHBOUR4 " lladdr " NEIGHBOUR_MAC " dev %s\n"
+	      "route add " FOREIGN4 " via " NEIGHBOUR4 " mtu 800\nEND", bench.netdev);
+	end = user_end("id");
+	SET_UP(route_to(end, NULL, FOREIGN4); did(end, "route", ucm_query_route(end->id, &route)));
+	say("path", "mtu %u", 128 << route.ib_route[0].mtu);
+	shell("ip route del " FOREIGN4);
+}
+
 CASE(resolve_again, ALL)
 {
 	union ucm_addr silent = at(SILENT4, 7);
