@@ -160,13 +160,16 @@ static void sweep_port(struct cma_device *dev, u32 number)
 	if (!net)
 		return;
 
-	flapped = xchg(&port->failed, 0);
 	down = cma_place_is_down(&place, net, &fault);
 	if (!down)
 		fault = (struct cma_fault){ HAWSER_REASON_PORT_DOWN, 0, "flap" };
 
-	/* A port that is neither down nor active belongs to an interface that is being deleted. */
-	news = port->was_up && (down || (flapped && cma_place_is_active(&place)));
+	/*
+	 * A port may be neither down nor active: its interface is being deleted, or the
+	 * driver has yet to report that it is back. A flap then waits for that report.
+	 */
+	flapped = (down || !port->was_up || cma_place_is_active(&place)) && xchg(&port->failed, 0);
+	news = port->was_up && (down || flapped);
 	if (!news || tally_add(net, &place, &fault, NULL, 0))
 		port->was_up = !down;
 	put_net(net);
