@@ -15,7 +15,7 @@
 # make test-builds                        build for arm64, and with clang
 # make shell [KERNEL=debug] [CM=stock]    a prompt in a guest
 # make torture [MINUTES=60] [SEED=1]      races, fuzzing and faults, at length
-# make coverage                           the lines that the scenarios run
+# make coverage [T=<scenario>] [FULL=1]   the lines that the scenarios run
 # make soak-iwarp                         500 NVMe-oF teardowns on siw
 # make bench [B=<row>] [QUICK=1] [PROFILE=<functions>] [PLOT=<svg>]
 # make lint
@@ -140,7 +140,8 @@ torture:
 
 coverage:
 	@scripts/host-tools guest test
-	@tests/run --kernel gcov
+	@tests/run --coverage $(guest_options) $(if $(filter-out 0,$(FULL)),--full) \
+		$(foreach name,$(T),'$(name)')
 
 soak-iwarp:
 	@scripts/host-tools guest test

@@ -32,7 +32,7 @@ unload_modules() {
 		case $name in
 		rdma_ucm) ((users == 0)) ;;
 		rdma_cm | iw_cm) ((users <= 1)) ;;
-		ib_cm | hawser_addr) ;;
+		ib_cm | hawser_addr | hawser_counters) ;;
 		*) [[ ! -e $MODULE_DIR/updates/$name.ko ]] ;;
 		esac || return
 	done </proc/modules
@@ -80,14 +80,12 @@ nothing_leaked() {
 	[[ ! $report ]] || ! echo "$report"
 }
 
-# The kernel adds up the counts of every time that a module was loaded.
-keep_line_counts() {
-	local tree
-	tree=$(/busybox find /sys/kernel/debug/gcov -type d -name ucma)
-	(cd "${tree%/*}" && /busybox find . -name '*.gcda' | while read -r file; do
-		[[ -d $OUT/gcov/${file%/*} ]] || /busybox mkdir -p "$OUT/gcov/${file%/*}"
-		/busybox cat "$file" >"$OUT/gcov/$file"
-	done)
+keep_counters() {
+	local file
+	/busybox mkdir "$OUT/counters"
+	for file in /sys/kernel/debug/hawser_counters/*; do
+		[[ ! -e $file ]] || /busybox cat "$file" >"$OUT/counters/${file##*/}"
+	done
 }
 
 unload_cm() {
@@ -97,7 +95,7 @@ unload_cm() {
 	for module in "${modules[@]}"; do
 		[[ ! -d /sys/module/$module ]] || check "$module unloads" /busybox rmmod "$module"
 	done
-	[[ $KERNEL != gcov || $CM != ours ]] || keep_line_counts
+	[[ ! -d /sys/module/hawser_counters ]] || keep_counters
 	[[ $KERNEL != debug ]] || check "kmemleak finds nothing" nothing_leaked
 }
 

@@ -84,9 +84,13 @@ def kbuild(kernel: Kernel, directory: Path, key: str, *arguments: str) -> list[P
     return [(directory / line).with_suffix(".ko") for line in order.read_text().split()]
 
 
+def tree_for(kernel: Kernel) -> Path:
+    return WORK / (kernel.name + kernel.variant)
+
+
 def modules(kernel: Kernel, only: Sequence[str] | None = None) -> list[Path]:
     """Build the product, and the test and sample modules under the paths in only."""
-    tree = WORK / kernel.name
+    tree = tree_for(kernel)
     files = sources()
     with locked(tree / "build"):
         ensure(tree / "Kbuild", kernel.key, lambda: clean(tree))

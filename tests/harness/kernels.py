@@ -20,7 +20,7 @@ SUITES: dict[str, tuple[str, ...]] = {
     SERIES: (), "6.1": ("bookworm",), "7.3": ("trixie", "trixie-backports")}
 COMPILERS = {"6.1": "gcc-12", "7.3": "gcc-14"}
 OTHERS = tuple(COMPILERS)
-FROM_SOURCE = ("debug", "kcsan", "gcov")
+FROM_SOURCE = ("debug", "kcsan")
 NAMES = ("distro", *FROM_SOURCE, *OTHERS)
 # A third of a distribution's modules, which would only slow down unpacking and depmod.
 NO_HARDWARE = re.compile(r"kernel/(sound|drivers/(gpu|media|iio|comedi|staging|net/wireless))/")
@@ -52,7 +52,8 @@ class Kernel:
     key: str  # changes when anything built against this kernel must be built again
     series: str = SERIES
     toolchain: tuple[str, ...] = ()  # goes before a command that builds against it
-    instruments: tuple[str, ...] = ()  # variables of Kbuild, for the three modules alone
+    instruments: tuple[str, ...] = ()  # variables of Kbuild, for the product's modules alone
+    variant: str = ""  # keeps a build with other instruments apart from the usual one
 
     @property
     def is_distro(self) -> bool:
@@ -62,7 +63,7 @@ class Kernel:
     @property
     def slowness(self) -> int:
         """The factor by which time limits stretch."""
-        return {"debug": 4, "kcsan": 4, "gcov": 2}.get(self.name, 1)
+        return 1 if self.is_distro else 4
 
 
 def apt_for(series: str) -> packages.Apt:
@@ -266,8 +267,4 @@ def get(name: str) -> Kernel:
         return replace(from_source(name), instruments=("KCOV_INSTRUMENT=y", patterned))
     if name == "kcsan":
         return from_source(name)
-    if name == "gcov":
-        # Without KCSAN in the modules, its kernel is the fastest that can count lines.
-        return replace(from_source("kcsan"), name=name,
-                       instruments=("KCSAN_SANITIZE=n", "GCOV_PROFILE=y"))
     return distro(name)

@@ -30,6 +30,8 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--build", metavar="DIR,...", type=lambda text: text.split(","),
                         help="of tests/, samples/ and siw, build only these")
     parser.add_argument("--full", action="store_true", help="add the runs too slow for CI")
+    parser.add_argument("--coverage", action="store_true",
+                        help="report which lines of the modules ran")
     parser.add_argument("--seed", type=int, default=1, help="for the scenarios that act at random")
     parser.add_argument("--seconds", type=int, default=0,
                         help="how long torture-races goes on; other torture is in proportion")
@@ -84,8 +86,11 @@ class Session:
         first = runs[0]
         kernel = kernels.get(first.kernel)
         only = ["siw"] if all(run.bare for run in runs) else self.options.build
-        modules = build.modules(kernel, only)
         job = [". tests/harness/batch.sh", *map(self.invocation, runs), "finish"]
+        if self.options.coverage:
+            kernel, only = coverage.counting(kernel), only and [*only, coverage.FIXTURE]
+            job.insert(0, "must modprobe hawser_counters")
+        modules = build.modules(kernel, only)
         return [qemu.Guest(kernel, cm, "\n".join(job),
                            self.directory / f"{next(self.boots)}-{kernel.name}-{cm}",
                            packages.overlay(packages.ALL + first.packages), modules,
@@ -164,10 +169,12 @@ class Session:
                 self.compare(run, self.outputs[scenarios.reference(run, runs)][0])
             elif run.compare and run.cm == "mixed":
                 self.compare(run, self.outputs[run][1])
-        if self.options.kernel == "gcov":
-            say(coverage.report(self.directory))
         say(f"logs are in {self.directory}")
-        return self.report.finish()
+        status = self.report.finish()
+        if self.options.coverage:
+            used = [kernels.get(name) for name in {run.kernel for run in runs}]
+            say(coverage.report(self.directory, used))
+        return status
 
 
 def following(waiting: list[Run]) -> str:

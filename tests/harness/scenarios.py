@@ -17,8 +17,6 @@ HEADER_KEYS = ("runs", "full", "timeout", "cpus", "boot", "arguments", "builds",
 NOT_PROSE = re.compile(rf"#(!|\s*$| SPDX-| shellcheck | ({'|'.join(HEADER_KEYS)}):)")
 # These go on for as long as they are told to.
 OPEN_ENDED = ("torture-races",)
-# These need lockdep, KCOV, or what only the distribution's kernel has.
-BEYOND_GCOV = ("iwarp-modules", "lock-sharing", "netns-costs", "torture-fuzz", "ucma-stalled")
 # The connection manager of each guest, for each word that a header may use.
 GUESTS = {"ours": ("ours",), "stock": ("stock",), "fallback": ("fallback",),
           "mixed": ("ours", "stock"), "ours+ours": ("ours", "ours"),
@@ -138,10 +136,6 @@ def select(patterns: list[str], kernel: str, cm: str, device: str, full: bool) -
     declared = [run for name in names(patterns) for run in read(name, full, kernel)]
     if kernel in kernels.OTHERS:
         declared += [replace(run, kernel=kernel) for run in declared if run.kernel == "distro"]
-    if kernel == "gcov":
-        declared = [replace(run, kernel=kernel, compare="") for run in declared
-                    if run.cm != "stock" and run.kernel in ("distro", "debug")
-                    and run.name not in BEYOND_GCOV]
     runs = [run for run in declared if kernel in ("", run.kernel) and device in ("", run.device)]
     if cm != "ours":
         runs = [replace(run, cm=cm) for run in runs if run.cm in ("ours", "fallback", cm)]

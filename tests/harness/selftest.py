@@ -5,9 +5,39 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from . import kernels, layers, qemu, scenarios
+from . import gcov, kernels, layers, qemu, scenarios
 from .host import TOP, Failure, attempt, run
 from .results import Result, judge
+
+
+class Coverage(unittest.TestCase):
+    SOURCE = """int sum(int last) {
+                    int total = 0;
+                    for (int i = 1; i <= last; i++)
+                        total += i;
+                    if (total > 100)
+                        return -1;
+                    return total;
+                }
+                extern long counters[] asm("__gcov0.sum");
+                int printf(const char *, ...);
+                __attribute__((no_profile_instrument_function)) int main(void) {
+                    sum(5);
+                    for (int i = 0; i < 3; i++) printf("%ld ", counters[i]);
+                }"""
+
+    def test_bare_counters_give_the_lines_that_ran(self) -> None:
+        with tempfile.TemporaryDirectory() as name:
+            here = Path(name)
+            unit = here / "sum.o"
+            (here / "sum.c").write_text(self.SOURCE)
+            run("gcc", "-c", *gcov.FLAGS.split(), "sum.c", cwd=here)
+            run("gcc", "-no-pie", unit, cwd=here)
+            counters = list(map(int, run(here / "a.out").split()))
+            self.assertEqual({line: n for _, line, n in gcov.lines(unit, [unit], counters, here)},
+                             {1: 1, 2: 1, 3: 6, 4: 5, 5: 1, 6: 0, 7: 1})
+            with self.assertRaises(Failure):
+                list(gcov.lines(unit, [unit], counters[1:], here))
 
 
 class Verdicts(unittest.TestCase):
