@@ -265,8 +265,8 @@ def all_that_an_id_allocates_is_charged() -> None:
     fails("EADDRNOTAVAIL", Id().bind, (PLAIN_PEER, place[1]))
     write(f"{events}/tracing_on", 0)
     with open(f"{events}/trace") as trace:
-        ours = re.findall(r"call_site=([\w.]+)\S* \[(?:rdma_cm|iw_cm|rdma_ucm)\].* accounted=(\w+)",
-                          trace.read())
+        ours = re.findall(r"call_site=([\w.]+)\S* \[(?:rdma_cm|iw_cm|rdma_ucm|hawser_addr)\]"
+                          r".* accounted=(\w+)", trace.read())
     assert len(ours) > 10, ours
     equal({site for site, charged in ours if charged != "true"} - UNCHARGED, set())
 
