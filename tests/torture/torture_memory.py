@@ -3,6 +3,9 @@
 
 A workload uses some part of the modules. While a site fails, it must succeed by repeating
 the call, or be told by an error or an event. Afterwards it must succeed, and leave no id.
+
+$CASES, if set, is a list of texts with commas between them. Only the sites whose titles
+contain one fail, and the other two stages run only if it names them.
 """
 
 import contextlib
@@ -16,24 +19,31 @@ import socket
 import struct
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 
 import cm_id
-from cm_id import ACCEPT, PS_UDP, REJECT, UD, Event, File, Id, KernelId, lenders
+import torture_bare as bare
+from cm_id import ACCEPT, KEEPALIVE_MS, PS_UDP, REJECT, TOS, UD, Event, File, Id, KernelId, lenders
 from network import far, near, new_place
 from support import (
     CLONE_NEWNET,
     PATIENCE,
     cleanup,
     equal,
+    error_of,
     eventually,
+    in_child,
     libc,
     namespace,
     pack_address,
     read,
+    setting,
     shell,
+    until_the_end,
     write,
 )
+from torture_bare import Bare
 from torture_guards import DGID, SGID, alternate_path, captured, known_path, send_anew
 from torture_limits import join
 from torture_sites import (
@@ -47,17 +57,25 @@ from torture_sites import (
     path_of,
     sites,
 )
-from wire import Wire
+from wire import Wire, send_by_umad
 
 FAILURES = ("ADDR_ERROR", "ROUTE_ERROR", "CONNECT_ERROR", "UNREACHABLE", "REJECTED",
             "MULTICAST_ERROR")
-MODULES = "iw_cm", "rdma_cm", "rdma_ucm"
+MODULES = ("hawser_addr", *["ib_cm"] * (os.environ["IB_CM"] == "ours"), "iw_cm", "rdma_cm",
+           "rdma_ucm")
+CHOSEN = os.environ["CASES"].split(",")
 FABRIC, ROCE, SIW, OFFLOAD = "10.88.0.2", "10.77.1.1", "10.77.0.1", "10.77.2.1"
 SIW_IN_BOX = "10.77.3.1"
 NETLINK_RDMA, IWCM, PS_SDP = 20, 2 << 10, 1
 FINIT_MODULE, DELETE_MODULE = 313, 176
 # A neighbour that the kernel is still soliciting would take a shorter path.
 ABSENT_HOSTS = itertools.cycle(range(77, 250))
+# With a traffic class or a service level that has not been used lately, ib_cm needs a new peer.
+CLASSES, LEVELS = itertools.cycle(range(4, 256, 4)), itertools.cycle(range(1, 16))
+USERS = itertools.count(2000)
+NEAR_GID, FAR_GID = "fe80::248:5700:0:1", "fe80::248:5700:0:2"
+PATH_MIG, LAP, DISPATCHED = 6, 0x19, 16
+SLOW_SECONDS = 1
 # Sites that only the loading of a module reaches.
 AT_LOAD = ("cma_port_tables_init",)
 
@@ -67,16 +85,17 @@ class Told(Exception):
 
 
 def insistent(call: Callable[..., object], final: Callable[..., bool]) -> Callable[..., object]:
-    def repeat(*arguments: object) -> object:
+    def repeat(*arguments: object, **keywords: object) -> object:
         for _ in range(TIMES):
             try:
-                return call(*arguments)
+                return call(*arguments, **keywords)
             except OSError as error:
-                if error.errno not in (errno.ENOMEM, errno.ENFILE):
+                # The kernel says ENFILE of a new file, and ENOBUFS of a new neighbour.
+                if error.errno not in (errno.ENOMEM, errno.ENFILE, errno.ENOBUFS):
                     raise
                 if final(*arguments):
                     raise Told from error
-        return call(*arguments)
+        return call(*arguments, **keywords)
     return repeat
 
 
@@ -97,12 +116,13 @@ def await_request(listener: Id, client: Id) -> Id:
     return listener.request()
 
 
-def converse(ip: str, kind: type[Id] = Id, refuse: bool = False) -> None:
+def converse(ip: str, kind: type[Id] = Id, refuse: bool = False,
+             options: cm_id.Options | None = None) -> None:
     cm_id.IWARP = ip == SIW
     place = new_place(ip)
     with far() if ip == FABRIC else near():
         listener = Id().bind(("0.0.0.0", place[1])).listen()
-    client = kind()
+    client = kind(options)
     if isinstance(client, KernelId):
         client.dial(place)
     else:
@@ -192,6 +212,7 @@ def tool(*words: str) -> None:
 
 def monitor() -> None:
     tool("stats")
+    tool("-a", "stats")
     tool("route", ROCE)
     tool("list")
     place = new_place(ROCE)
@@ -222,6 +243,13 @@ def watched() -> None:
     assert watcher.stdout
     eventually(lambda: Id().resolve_address((ROCE, 7)) and
                select.select([watcher.stdout], [], [], 0.2)[0])
+
+
+def captured_live() -> None:
+    watcher = with_daemon("hawser", "watch", "messages")
+    assert watcher.stdout
+    while not select.select([watcher.stdout], [], [], 0.2)[0]:
+        nobody_listens()
 
 
 def told_of(call: Callable[..., object], *arguments: object) -> None:
@@ -298,22 +326,111 @@ def two_paths() -> None:
     eventually(lambda: send_anew(wire, mad, second) and listener.file.readable(1))
 
 
+def new_peer() -> None:
+    converse(ROCE, options={TOS: next(CLASSES)})
+
+
+def nobody_listens() -> None:
+    Id({TOS: next(CLASSES)}).resolve(new_place(ROCE)).connect().expect("REJECTED")
+
+
+def mute_host() -> None:
+    ids = Bare("rxe1")
+    ids.request(0, f"10.77.1.{next(ABSENT_HOSTS)}", timeout=13, retries=2).reaches(0, "IDLE")
+
+
+def crowded_listener() -> None:
+    server, clients = Bare("rxe1").listen().set(bare.STALL, 1), Bare("rxe1")
+    for slot in range(DISPATCHED + 1):
+        clients.request(slot, ROCE, timeout=17)
+    eventually(lambda: server.count(bare.REQUESTS) == DISPATCHED)
+    # This one is refused at once, so the last of those has been dealt with.
+    Bare("rxe1").request(0, ROCE, value=1, timeout=17).reaches(0, "IDLE")
+    server.set(bare.STALL, 0).reaches(DISPATCHED + 1, "REQ_RCVD")
+
+
+def migration() -> None:
+    lids = [int(read(f"/sys/class/infiniband/vhca{n}/ports/1/lid"), 0) for n in (0, 1)]
+    server, client = Bare("vhca1").listen(), Bare("vhca0")
+    client.request(0, FAR_GID, dlid=lids[1], timeout=17, alternate_sl=next(LEVELS))
+    server.reaches(1, "REQ_RCVD").call(bare.REP, 1)
+    client.reaches(0, "REP_RCVD").call(bare.RTU)
+    server.reaches(1, "ESTABLISHED")
+    client.set(bare.NOTIFY, PATH_MIG)
+    lap = struct.pack("!4B12xH6xII12xHH16s16s176x", 1, 7, 2, 3, LAP, client.local_id(0),
+                      server.local_id(1), *lids, bare.gid(NEAR_GID), bare.gid(FAR_GID))
+
+    def is_taken() -> int:
+        send_by_umad(lap, "vhca0", "vhca1")
+        return server.count(bare.LAPS)
+
+    eventually(is_taken)
+
+
+def kept_alive() -> None:
+    def received(kind: str) -> int:
+        return int(read(f"/sys/class/infiniband/rxe1/ports/1/cm_rx_msgs/{kind}"))
+
+    place = new_place(ROCE)
+    listener, client = Id().bind(place).listen(), Id({KEEPALIVE_MS: 100}).resolve(place).connect()
+    server = await_request(listener, client).accept()
+    client.expect("CONNECT_RESPONSE")
+    client.confirm()
+    server.expect("ESTABLISHED")
+    # The answers to a probe and to an echo.
+    before = {kind: received(kind) for kind in ("rtu", "drep")}
+    eventually(lambda: all(received(kind) > count for kind, count in before.items()))
+    equal(client.event(0), None)
+
+
+def ping() -> None:
+    """With a traffic class for which ib_cm has no peer yet."""
+    told_of(os.mkdir, "/sys/kernel/config/rdma_cm/rxe1")
+    cleanup.callback(os.rmdir, "/sys/kernel/config/rdma_cm/rxe1")
+    cleanup.enter_context(setting("/sys/kernel/config/rdma_cm/rxe1/ports/1/default_roce_tos",
+                                  next(CLASSES)))
+    eventually(lambda: not os.system(f"hawser ping {ROCE} timeout 500ms >/dev/null 2>&1"))
+
+
+def failure_of_a_new_user() -> None:
+    """Each user has a share of the journal, and each service a counter."""
+    uid, place = next(USERS), new_place("192.0.2.1")
+    with near():
+        equal(libc.unshare(CLONE_NEWNET), 0)
+        in_child(lambda: error_of(Id().bind, place), uid)
+
+
+def new_roce_device() -> None:
+    until_the_end("ip link add spare up type dummy && rdma link add spare type rxe netdev spare",
+                  "rdma link delete spare && ip link delete spare")
+    if error_of(Bare("spare").listen) == "ENODEV":
+        raise Told
+
+
 WORKLOADS = [on_the_fabric, on_siw, from_the_kernel, groups, datagrams, refusal, new_namespace,
              absent_neighbour, offload, two_paths, monitor, new_device, watched, resolver,
-             port_mapper, bad_reply, siw_from_elsewhere, unreserved_ports, rules]
-# Where to look first, which only saves time.
-LIKELY = {"monitor": monitor, "monitor_notify": watched, "iwcm_send": port_mapper,
-          "iwcm_mapper": port_mapper, "iwcm_peers": port_mapper, "iwcm_reserve": offload,
-          "iw": on_siw, "client_add": new_device, "device_dir": new_device, "join": groups,
-          "membership": groups, "sidr": datagrams, "reject": refusal, "gateway": resolver,
-          "finish_route": resolver, "hawser_connect": from_the_kernel, "qp": from_the_kernel,
-          "hop": absent_neighbour, "addr_resolve": absent_neighbour, "request_deliver": two_paths,
-          "journal": new_namespace, "port_take": new_namespace, "glue_event": bad_reply,
-          "solicit": absent_neighbour, "budget": absent_neighbour, "turn_begin": absent_neighbour,
-          "daemon": resolver, "iwcm_netns": siw_from_elsewhere,
-          "iwcm_downcall": siw_from_elsewhere, "iwcm_unreserved": unreserved_ports,
-          "policy": rules, "rule": rules, "table_create": rules, "table_sort": rules,
-          "igmp": groups}
+             port_mapper, bad_reply, siw_from_elsewhere, unreserved_ports, rules, new_peer,
+             nobody_listens, mute_host, crowded_listener, migration, new_roce_device,
+             captured_live, kept_alive, ping, failure_of_a_new_user]
+# Parts of the titles of the sites that each is likely to reach. The longest that matches is
+# tried first, which only saves time.
+LIKELY = {
+    on_siw: "iw_cm", from_the_kernel: "hawser_connect qp addr_watch", refusal: "glue_reject",
+    groups: "join membership igmp", datagrams: "sidr sidr_reject", bad_reply: "glue_event",
+    new_namespace: "journal port_take", failure_of_a_new_user: "journal_", ping: "ping ping_dump",
+    absent_neighbour: "hop addr_resolve solicit budget turn_begin", two_paths: "request_deliver",
+    resolver: "gateway finish_route daemon addr_", offload: "iwcm_reserve",
+    port_mapper: "iwcm_send iwcm_mapper iwcm_peers", unreserved_ports: "iwcm_unreserved",
+    siw_from_elsewhere: "iwcm_netns iwcm_downcall", monitor: "monitor inspect",
+    watched: "monitor_notify", new_device: "device_add device_dir",
+    rules: "policy rule ruling table_create table_sort",
+}
+LIKELY_IN_IB_CM = {
+    new_peer: ":", nobody_listens: "answer", mute_host: "addr_", on_the_fabric: "ib_post",
+    crowded_listener: "listener flow", migration: "alternate notify", new_device: "add_device",
+    new_roce_device: "register_client register_mad_agent", captured_live: "capture",
+    kept_alive: "keep_alive probe echo_ask", ping: "ibcm_ping echo_once",
+}
 
 
 def do(workload: Callable[[], None]) -> None:
@@ -327,16 +444,32 @@ def has_no_ids() -> bool:
     return "id " not in there + os.popen("hawser list").read()
 
 
+def title(site: Site) -> str:
+    return f"{site.module}: {site.callee} in {site.function}"
+
+
+def likely(site: Site) -> list[Callable[[], None]]:
+    hints = LIKELY_IN_IB_CM if site.module == "ib_cm" else LIKELY
+    found = [(len(word), workload) for workload, words in hints.items() for word in words.split()
+             if word in title(site)]
+    return [workload for _, workload in sorted(found, key=lambda pair: -pair[0])]
+
+
 def survives(site: Site) -> str:
     """Return the name of the workload that met the failure."""
-    likely = [workload for word, workload in LIKELY.items() if word in site.function]
-    for workload in dict.fromkeys(likely[::-1] + WORKLOADS):
+    for misses, workload in enumerate(dict.fromkeys(likely(site) + WORKLOADS)):
         with failing(site.returns_to, site.returns_to + 1):
-            with contextlib.suppress(Told):
+            try:
                 do(workload)
+                recovered = True
+            except Told:
+                recovered = False
             if not has_failed():
                 continue
-        do(workload)
+        if not recovered:
+            do(workload)
+        if misses:
+            print(f"# {misses} other workloads were tried first")
         return workload.__name__
     raise AssertionError("no workload gets there")
 
@@ -345,17 +478,20 @@ def each_site() -> bool:
     File.tell = insistent(  # type: ignore[assignment]
         File.tell, lambda _, command, *rest: command in (ACCEPT, REJECT))
     File.__init__ = insistent(File.__init__, lambda *_: False)  # type: ignore[assignment]
+    Bare.call = insistent(Bare.call, lambda *_: False)  # type: ignore[assignment]
     Id.expect = expect  # type: ignore[assignment]
     found = [site for module in MODULES for site in sites(module) if site.function not in AT_LOAD]
     # The table of handles is made for the first id, and stays.
     found.sort(key=lambda site: "vmalloc" not in site.callee or "ucma" not in site.function)
     failed = False
     for site in found:
-        name = f"{site.callee} in {site.function}"
-        if os.environ["CASES"] not in name:
+        name, start = title(site), time.monotonic()
+        if not any(text in name for text in CHOSEN):
             continue
         try:
             print(f"ok - {name}, {survives(site).replace('_', ' ')}", flush=True)
+            if (seconds := time.monotonic() - start) > SLOW_SECONDS:
+                print(f"# that took {seconds:.1f} s")
         except (AssertionError, OSError, Told) as error:
             sys.excepthook(type(error), error, error.__traceback__)
             print(f"not ok - {name}", flush=True)
@@ -403,4 +539,6 @@ def under_pressure() -> bool:
     return False
 
 
-sys.exit({"load": each_load, "sites": each_site, "pressure": under_pressure}[sys.argv[1]]())
+stage = sys.argv[1]
+if stage == "sites" or CHOSEN == [""] or stage in CHOSEN:
+    sys.exit({"load": each_load, "sites": each_site, "pressure": under_pressure}[stage]())

@@ -17,15 +17,21 @@ MODULE_AREA = 0xffffffffa0000000, 0xffffffffff000000
 ALLOCATES = re.compile(
     r"(__)?(kmalloc(?!_caches)|kvmalloc|vmalloc|kmem_cache_alloc|kmemdup|bitmap_zalloc|alloc_skb"
     r"|xa_alloc|sock_create_kern|ib_create_cm_id|ib_cm_insert_listen|ib_create_qp"
-    r"|ib_send_cm_(?!mra)|ib_sa_path_rec_get|ib_sa_join_multicast)")
-# The allocators of <hawser/memcg.h>, of which each object file has a copy.
-CHARGES = re.compile(r"hawser_(kzalloc|cache_zalloc)")
-# Those, and xarray, ask twice before they give up.
+    r"|ib_send_cm_(?!mra)|ib_sa_path_rec_get|ib_sa_join_multicast|ib_create_send_mad"
+    r"|ib_post_send_mad|rdma_create_ah|ib_register_mad_agent|ib_port_register_client_groups"
+    r"|addr_resolve|addr_watch_start)")
+# Functions of ib_cm that allocate for several callers, each of which has its own way to cope.
+SHARED = re.compile(r"ibcm_(id_create|peer_find|peer_queue|path_create_alternate|echo_ask)$")
+# The allocators of which an object file may have a copy: those of <hawser/memcg.h>, and
+# the kernel's inline functions where the compiler has not inlined them.
+COPIED = re.compile(r"hawser_(kzalloc|cache_zalloc)|kv?[mzc]alloc\w*_noprof"
+                    r"|alloc_skb|(ge)?nlmsg_new")
+# The former, and xarray, ask twice before they give up.
 TIMES = 2
 SECTION, SYMBOL, RELOCATION = struct.Struct("IIQQQQIIQQ"), struct.Struct("IBBHQQ"), "QIIq"
 FUNCTION, CALL = 2, 4
 
-Site = namedtuple("Site", "function callee returns_to")
+Site = namedtuple("Site", "module function callee returns_to")
 
 
 def path_of(module: str) -> str:
@@ -49,7 +55,8 @@ def sites(module: str) -> Iterator[Site]:
     strings = content(sections[".strtab"])
     symbols = [(string(strings, name), info & 15, section, value) for name, info, _, section, value,
                _ in SYMBOL.iter_unpack(content(sections[".symtab"]))]
-    wanted = {n for n, symbol in enumerate(symbols) if not symbol[2] and ALLOCATES.match(symbol[0])}
+    wanted = {n for n, (name, _, section, _) in enumerate(symbols)
+              if (SHARED if section else ALLOCATES).match(name)}
     for text in ".text", ".text.unlikely":
         if f".rela{text}" not in sections:
             continue
@@ -60,16 +67,17 @@ def sites(module: str) -> Iterator[Site]:
                                                           content(sections[f".rela{text}"])):
             if symbol in wanted and kind == CALL:
                 function = functions[bisect.bisect(functions, (offset,)) - 1][1]
-                if not CHARGES.match(function):
-                    yield Site(function, symbols[symbol][0], base + offset + 4)
+                if not COPIED.match(function):
+                    yield Site(module, function, symbols[symbol][0], base + offset + 4)
         # A call within a section has no relocation, so look for the instruction.
         code, copies = content(sections[text]), {at: name for at, name in functions
-                                                 if CHARGES.match(name)}
+                                                 if COPIED.match(name)}
         for call in re.finditer(b"\xe8(?=(....))", code, re.DOTALL):
             after = call.end() + 4
             if callee := copies.get(after + int.from_bytes(call[1], "little", signed=True)):
                 function = functions[bisect.bisect(functions, (call.end(),)) - 1][1]
-                yield Site(function, callee, base + after)
+                if not COPIED.match(function):
+                    yield Site(module, function, callee, base + after)
 
 
 @contextlib.contextmanager
