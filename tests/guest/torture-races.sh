@@ -2,21 +2,26 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # Programs and kernel consumers act at random on rxe, siw and the virtual fabric at
-# once, while the network and the rules change under them. Each round has its own seed, and
-# ends with the removal of every device under load and the unloading of the modules.
+# once, with keepalive, while the network and the rules change under them, addresses move, and
+# messages of every kind are forged. Each round has its own seed, and ends with the removal of
+# every device under load and the unloading of the modules.
 #
 # runs: debug ours none
 # full: kcsan ours none
+# full: distro ours none
 # cpus: 2
 # boot: own
 
 . tests/guest/lib-options.sh
+. tests/guest/lib-torture.sh
 
-ROUND_SECONDS=$((DURATION ? 240 : 25))
+ROUND_SECONDS=$((DURATION > 240 ? 240 : DURATION ? DURATION : 25))
 ACTORS=/sys/kernel/debug/hawser_torture
 # Nobody has the two that end in 77.
 HOSTS=(10.77.0.{1,2,2,77} 10.79.0.{1,2} fd79::2 10.88.0.{1,2,2,77} 10.88.1.2 fd88::1
-	10.80.0.1 10.81.0.1 10.82.0.{1,9} 127.0.0.1 ::1)
+	10.80.0.1 10.81.0.1 10.82.0.{1,1,1,9} 127.0.0.1 ::1)
+FLOATING=10.82.0.1/24
+KINDS=(req mra rej rep rtu dreq drep sidr_req sidr_rep lap apr)
 declare -A TOTAL PLUGGER
 
 # Besides the cable and the fabric: siw from "wire0" here to "wire1" in "far", and the
@@ -30,6 +35,11 @@ build_site() {
 		net.ipv4.tcp_syn_retries=1
 	cable_two_devices
 	setup_fabric
+	if [[ $IB_CM == ours ]]; then
+		must sysctl -q net.rdma_cm.keepalive_ms=400 net.rdma_cm.keepalive_probes=1
+		must in_far sysctl -q net.rdma_cm.keepalive_ms=200 net.rdma_cm.keepalive_probes=2
+	fi
+	name_umad_files
 	must ip -batch - <<-EOF
 		link add wire0 up type veth peer wire1 netns far
 		address add 10.79.0.1/24 dev wire0
@@ -41,7 +51,9 @@ build_site() {
 		address add 10.80.0.1/24 dev bond
 		link add plug up type dummy
 		address add 10.81.0.1/24 dev plug
+		address add $FLOATING dev near
 	EOF
+	AFLOAT_ON=near
 	must ip -n far -batch - <<-EOF
 		link set wire1 up
 		address add 10.79.0.2/24 dev wire1
@@ -89,7 +101,8 @@ change_the_rules() {
 	pick "in limit 40 per-peer" "out limit 60" "in from 10.79.0.0/24 port 7411 deny" \
 		"out to 127.0.0.1 port 7411 deny" "out set source-port stable dscp 10" \
 		"out set wire-ports 50000-50003 mtu 512 response-timeout 1s force" \
-		"in set rnr-timer 1ms dscp 26 backlog 16" "out uid 0 cgroup / to ::/0 log"
+		"in set rnr-timer 1ms dscp 26 backlog 16" "out uid 0 cgroup / to ::/0 log" \
+		"in port 7410 set keepalive 100ms keepalive-probes 1" "out port 7411 set keepalive off"
 	case $((RANDOM % 8)) in
 	0) hawser rule flush ;;
 	1) hawser rule save | hawser rule load - ;;
@@ -100,15 +113,36 @@ change_the_rules() {
 	esac && ((++TOTAL[rules]))
 }
 
+# Listeners follow it. It is away for a moment, or for a while, or in two places at once.
+move_the_address() {
+	local leave="address delete $FLOATING dev $AFLOAT_ON" arrive
+	pick near far bond plug wire0 ib0
+	arrive="address add $FLOATING dev $PICK"
+	AFLOAT_ON=$PICK
+	pick "$leave" "$leave"$'\n'"$arrive" "$leave"$'\n'"$arrive" "$arrive"$'\n'"$leave"
+	ip -force -batch - <<<"$PICK"
+	((++TOTAL[moves]))
+}
+
+# For long enough that keepalive gives up.
+lose_everything() {
+	set_switches class=7 drop=10000
+	tc qdisc replace dev near root netem loss 100%
+	/busybox usleep 1200000
+	tc qdisc delete dev near root
+	set_switches
+}
+
 upset_the_network() {
 	change_the_rules
-	case $((RANDOM % 16)) in
+	((RANDOM % 3)) || move_the_address
+	case $((RANDOM % 17)) in
 	0 | 1) replug rxe2 rxe bond ;;
 	2 | 3) replug siw2 siw plug ;;
 	4) renew_box ;;
 	5)
-		pick bond plug
-		ip address add 10.82.0.1/24 dev "$PICK" || ip address delete 10.82.0.1/24 dev "$PICK"
+		pick "${HOSTS[@]}"
+		hawser ping "$PICK" timeout 300ms && ((++TOTAL[pings]))
 		;;
 	6) ip route add 10.82.0.9 via 10.79.0.2 || ip route delete 10.82.0.9 ;;
 	7)
@@ -128,13 +162,16 @@ upset_the_network() {
 	10 | 11)
 		pick drop=3 duplicate=9 delay_ms=300 "duplicate=9 delay_ms=900" drop=0 \
 			"attribute=0x10 flush=1" "attribute=0x15 flush=1"
+		# Half of the time it hits one kind of message alone, and so puts them out of order.
 		# shellcheck disable=SC2086
-		set_switches class=$((RANDOM % 4 ? 7 : 3)) $PICK
+		set_switches class=$((RANDOM % 4 ? 7 : 3)) \
+			attribute=$((RANDOM % 2 ? 0 : 0x10 + RANDOM % ${#KINDS[@]})) $PICK
 		;;
 	12) hawser kill port $((7410 + RANDOM % 2)) ;;
 	13) hawser list && hawser why ;;
 	14) rdma -d resource show cm_id ;;
 	15) ip -batch - <<<$'link set plug down\nlink set plug up\nneighbour flush dev wire0' ;;
+	16) lose_everything ;;
 	esac
 }
 
@@ -150,8 +187,22 @@ stop_crowd() {
 	done <"$TMPDIR/crowd"
 }
 
+count_messages() {
+	local kind port name count
+	for port in /sys/class/infiniband/{rxe,vhca}[01]/ports/1; do
+		for kind in "${KINDS[@]}"; do
+			read -r count <"$port/cm_rx_msgs/$kind"
+			name=received_$kind
+			((TOTAL[$name] += count))
+			read -r count <"$port/cm_rx_duplicates/$kind"
+			((TOTAL[duplicates] += count))
+		done
+	done
+}
+
 remove_devices() {
 	local device
+	count_messages
 	((!${#PLUGGER[@]})) || wait "${PLUGGER[@]}"
 	PLUGGER=()
 	for device in rxe0 siw1 rxe1 siw0; do
@@ -183,21 +234,31 @@ clear_site() {
 	must wait_for rmmod rdma_ucm
 	must rmmod rdma_cm
 	must wait_for rmmod iw_cm
+	must rmmod ib_cm hawser_addr
 }
 
 round() {
-	local end watcher
+	local end watchers heckler
 	echo "# seed $1"
 	RANDOM=$1
 	build_site
 	hawser watch >/dev/null 2>&1 &
-	watcher=$!
+	watchers=($!)
 	nice torture_crowd "$1" "${HOSTS[@]}" >"$TMPDIR/crowd" &
 	CROWD=$!
+	if [[ $IB_CM == ours ]]; then
+		torture_heckler "$1" &
+		heckler=$!
+		hawser watch messages >/dev/null 2>&1 &
+		watchers+=($!)
+	fi
 	for ((end = SECONDS + ROUND_SECONDS; SECONDS < end; TOTAL[upsets]++)); do
 		upset_the_network >/dev/null 2>&1
 		/busybox usleep 300000
-		((SECONDS < end - ROUND_SECONDS / 2)) || kill $watcher 2>/dev/null
+		((SECONDS >= end - ROUND_SECONDS / 2 && ${#watchers[@]})) || continue
+		kill "${watchers[@]}" 2>/dev/null
+		watchers=()
+		lose_everything
 	done
 	((TOTAL[seconds] += ROUND_SECONDS))
 	# Removal would end every wait, so every other round first lets them run out.
@@ -209,6 +270,7 @@ round() {
 		must wait_for -t 100 no_actors
 		remove_devices
 	fi
+	[[ ! $heckler ]] || { must kill $heckler; wait $heckler 2>/dev/null; }
 	must wait_for no_actors
 	check_eq "seed $1 leaves no id" "" "$(hawser list | tail -n +2)"
 	clear_site
@@ -231,6 +293,14 @@ check_eq "each program's events were legal" 0 "${TOTAL[illegal]}"
 for name in established joined migrated killed infiniband roce iwarp awaited rules; do
 	check "it got as far as $name" test "${TOTAL[$name]}" -gt 0
 done
+if [[ $IB_CM == ours ]]; then
+	for name in "${KINDS[@]/#/received_}" duplicates; do
+		((TOTAL[$name])) || missing+=" $name"
+	done
+	check_eq "messages of every kind came, and some twice" "" "$missing"
+	# A short round has too few outages to be sure of it.
+	((!DURATION)) || check "keepalive gave up on a peer" test "${TOTAL[given_up]}" -gt 0
+fi
 if [[ $KERNEL == kcsan ]]; then
 	check "KCSAN watched" /busybox grep '^setup_watchpoints: [1-9]' /sys/kernel/debug/kcsan
 fi

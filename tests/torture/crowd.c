@@ -99,5 +99,6 @@ int main(int argc, char **argv)
 	       tally->events, tally->illegal, tally->established);
 	printf("joined %ld\nmigrated %ld\nremoved %ld\nkilled %ld\n", tally->joined,
 	       tally->migrated, tally->removed, killed);
+	printf("given_up %ld\n", tally->given_up);
 	return 0;
 }

@@ -8,7 +8,7 @@
 
 /* Shared by all processes. */
 struct tally {
-	atomic_long calls, events, illegal, established, joined, migrated, removed;
+	atomic_long calls, events, illegal, established, joined, migrated, removed, given_up;
 };
 
 extern struct tally *tally;

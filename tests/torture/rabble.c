@@ -155,6 +155,7 @@ static void check(const struct rdma_ucm_event_resp *event)
 	enum stage before = STAGE_NEW, after = STAGE_ILLEGAL;
 
 	tally->events++;
+	tally->given_up += event->event == UCM_DISCONNECTED && (int)event->status == -EHOSTDOWN;
 	if (multicast && event->uid == GROUP_UID)
 		return;
 	if (!multicast && event->uid <= last_uid) {
@@ -320,7 +321,7 @@ static void disturb(unsigned int slot)
 		ucm_listen(id, 1);
 		break;
 	case 13:
-		set(id, roll(HAWSER_OPT_INTERFACE + 1), roll(3));
+		set(id, roll(HAWSER_NR_OPTIONS), roll(3));
 		break;
 	case 14:
 		if (!roll(32))

@@ -83,10 +83,11 @@ union arguments {
 	__u8 bytes[STEP_DATA];
 };
 
+__u32 last_qp;
 static int files[2] = { -1, -1 };
 /* A page to write to, one that can only be read, and one that cannot. */
 static __u8 *pages;
-static __u32 first_handle, last_qp;
+static __u32 first_handle;
 static bool has_ids, may_get_event;
 
 static void command_open(void)

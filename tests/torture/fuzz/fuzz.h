@@ -16,7 +16,16 @@
 #define STACK_POISON	0xfe
 #define SLAB_POISON	0x6b
 
-enum target { TARGET_COMMAND, TARGET_MONITOR, TARGET_MAPPER, TARGET_WIRE, NR_TARGETS };
+enum target {
+	TARGET_COMMAND,
+	TARGET_MONITOR,
+	TARGET_MAPPER,
+	TARGET_WIRE,
+	/* These need our own ib_cm. */
+	TARGET_MESSAGE,
+	TARGET_CALL,
+	NR_TARGETS
+};
 
 struct step {
 	__u8 target;
@@ -38,15 +47,17 @@ struct program {
 
 struct target_ops {
 	const char *name;
-	void (*open)(void);
+	void (*open)(void);			/* optional */
 	void (*invent)(struct step *step);	/* a step that is well formed */
 	bool (*run)(const struct step *step);	/* whether it got past the first checks */
 	void (*tidy)(void);			/* optional; after each program */
 };
 
 extern const struct target_ops command_target, monitor_target, mapper_target, wire_target;
+extern const struct target_ops message_target, call_target;
 
 /* main.c */
+extern unsigned int nr_targets;
 void examine_reply(const void *reply, size_t len);
 void complain(const char *what);
 
@@ -58,12 +69,20 @@ void invent_program(struct program *program);
 void mutate_program(struct program *program, const struct program *other);
 
 /* command.c */
+extern __u32 last_qp;
 void invent_conversation(struct program *program);
+
+/* message.c */
+void invent_exchange(struct program *program);
+bool invent_sweep(struct program *program);
+void judge_messages(void);
 
 /* kcov.c */
 void kcov_open(void);
 void kcov_start(void);
+void kcov_harvest(void);
 bool kcov_await_request(void);
+bool kcov_await_message(void);
 bool kcov_found_more(void);
 unsigned int kcov_blocks(void);
 

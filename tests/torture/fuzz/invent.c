@@ -55,11 +55,19 @@ static void invent_step(struct step *step, enum target target)
 
 void invent_program(struct program *program)
 {
-	enum target target = roll(2) ? TARGET_COMMAND : roll(NR_TARGETS);
+	enum target target = roll(2) ? TARGET_COMMAND : roll(nr_targets);
 
 	memset(program, 0, sizeof(*program));
-	if (target == TARGET_COMMAND)
+	if (target >= TARGET_MESSAGE) {
+		invent_exchange(program);
+		return;
+	}
+	if (target == TARGET_COMMAND) {
 		invent_conversation(program);
+		/* So the messages meet rdma_cm's ids too. */
+		if (nr_targets > TARGET_MESSAGE && !roll(3))
+			target = TARGET_MESSAGE;
+	}
 	for (int more = 1 + roll(3); more && program->count < MAX_STEPS; more--)
 		invent_step(&program->steps[program->count++], target);
 }
@@ -129,7 +137,7 @@ void mutate_program(struct program *program, const struct program *other)
 			break;
 		case 2 ... 3:
 			invent_step(make_room(program, at),
-				    roll(4) ? step->target : roll(NR_TARGETS));
+				    roll(4) ? step->target : roll(nr_targets));
 			break;
 		default:
 			mutate_step(step);

@@ -12,10 +12,13 @@
 
 #define TRACE_WORDS	0x10000
 #define MAP_SIZE	0x100000
-#define REQUEST_HANDLE	0x4857	/* as in ib_cm_glue/request.c */
+/* ib_cm_glue/request.c has the first handle, and ib_cm/ibcm.h the next two. */
+#define FIRST_HANDLE	0x4857
+
+enum section { REQUESTS, MESSAGES, EVENTS, NR_SECTIONS };
 
 /* The first word counts those that follow. */
-static unsigned long *own, *requests;
+static unsigned long *own, *remote[NR_SECTIONS];
 static bool edges[MAP_SIZE], blocks[MAP_SIZE];
 static unsigned int nr_blocks;
 static bool found_more;
@@ -32,18 +35,19 @@ static int trace_open(unsigned long **trace)
 }
 
 /* A thread can have only one trace. */
-static void *follow_requests(void *unused)
+static void *follow(void *argument)
 {
-	struct kcov_remote_arg remote = {
+	enum section section = (uintptr_t)argument;
+	struct kcov_remote_arg wanted = {
 		.trace_mode = KCOV_TRACE_PC, .area_size = TRACE_WORDS,
-		.common_handle = REQUEST_HANDLE,
+		.common_handle = FIRST_HANDLE + section,
 	};
 
-	must(ioctl(trace_open(&requests), KCOV_REMOTE_ENABLE, &remote));
+	must(ioctl(trace_open(&remote[section]), KCOV_REMOTE_ENABLE, &wanted));
 	sem_post(&following);
 	for (;;)
 		pause();
-	return unused;
+	return NULL;
 }
 
 void kcov_open(void)
@@ -51,15 +55,18 @@ void kcov_open(void)
 	pthread_t thread;
 
 	sem_init(&following, 0, 0);
-	must(-pthread_create(&thread, NULL, follow_requests, NULL));
-	sem_wait(&following);
+	for (uintptr_t section = 0; section < NR_SECTIONS; section++) {
+		must(-pthread_create(&thread, NULL, follow, (void *)section));
+		sem_wait(&following);
+	}
 	must(ioctl(trace_open(&own), KCOV_ENABLE, KCOV_TRACE_PC));
 }
 
 void kcov_start(void)
 {
 	__atomic_store_n(own, 0, __ATOMIC_RELAXED);
-	__atomic_store_n(requests, 0, __ATOMIC_RELAXED);
+	for (int section = 0; section < NR_SECTIONS; section++)
+		__atomic_store_n(remote[section], 0, __ATOMIC_RELAXED);
 	found_more = false;
 }
 
@@ -80,12 +87,19 @@ static void harvest(unsigned long *trace)
 	__atomic_store_n(trace, 0, __ATOMIC_RELAXED);
 }
 
-/* ib_cm keeps some requests to itself, so this may time out. */
-bool kcov_await_request(void)
+void kcov_harvest(void)
 {
-	for (int tries = 0; tries < 30; tries++) {
-		if (__atomic_load_n(requests, __ATOMIC_RELAXED)) {
-			harvest(requests);
+	harvest(own);
+	for (int section = 0; section < NR_SECTIONS; section++)
+		harvest(remote[section]);
+}
+
+/* A section's trace appears when it ends. */
+static bool await_section(enum section section, int timeout_ms)
+{
+	for (int ms = 0; ms < timeout_ms; ms += 2) {
+		if (__atomic_load_n(remote[section], __ATOMIC_RELAXED)) {
+			harvest(remote[section]);
 			return true;
 		}
 		usleep(2000);
@@ -93,10 +107,20 @@ bool kcov_await_request(void)
 	return false;
 }
 
+/* ib_cm keeps some requests to itself, so this may time out. */
+bool kcov_await_request(void)
+{
+	return await_section(REQUESTS, 60);
+}
+
+bool kcov_await_message(void)
+{
+	return await_section(MESSAGES, PATIENCE_MS);
+}
+
 bool kcov_found_more(void)
 {
-	harvest(own);
-	harvest(requests);
+	kcov_harvest();
 	return found_more;
 }
 

@@ -17,7 +17,10 @@
 const struct target_ops *const targets[NR_TARGETS] = {
 	[TARGET_COMMAND] = &command_target, [TARGET_MONITOR] = &monitor_target,
 	[TARGET_MAPPER] = &mapper_target, [TARGET_WIRE] = &wire_target,
+	[TARGET_MESSAGE] = &message_target, [TARGET_CALL] = &call_target,
 };
+
+unsigned int nr_targets = NR_TARGETS;
 
 static struct program corpus[MAX_CORPUS];
 static long sent[NR_TARGETS], taken[NR_TARGETS], complaints;
@@ -51,7 +54,7 @@ static unsigned long run_once(const struct program *program)
 		sent[step->target]++;
 		taken[step->target] += targets[step->target]->run(step);
 	}
-	for (int i = 0; i < NR_TARGETS; i++)
+	for (unsigned int i = 0; i < nr_targets; i++)
 		if (targets[i]->tidy)
 			targets[i]->tidy();
 	return suspect;
@@ -74,10 +77,12 @@ static void fuzz(int log, time_t end)
 {
 	unsigned int kept = 0;
 	struct program program;
-	long programs = 0;
+	long programs = 0, least = MIN_PROGRAMS;
 
-	for (; !complaints && (programs < MIN_PROGRAMS || time(NULL) < end); programs++) {
-		if (kept < 16 || !roll(4)) {
+	for (; !complaints && (programs < least || time(NULL) < end); programs++) {
+		if (nr_targets > TARGET_MESSAGE && invent_sweep(&program)) {
+			least++;
+		} else if (kept < 16 || !roll(4)) {
 			invent_program(&program);
 		} else {
 			program = corpus[roll(kept)];
@@ -91,7 +96,9 @@ static void fuzz(int log, time_t end)
 	printf("# %ld programs, %u kept, %u blocks of the modules reached\n", programs, kept,
 	       kcov_blocks());
 	expect("KCOV guides it", true, kept > 16);
-	for (int i = 0; i < NR_TARGETS; i++) {
+	if (nr_targets > TARGET_MESSAGE)
+		judge_messages();
+	for (unsigned int i = 0; i < nr_targets; i++) {
 		printf("# %s: %ld sent, %ld taken\n", targets[i]->name, sent[i], taken[i]);
 		expect(targets[i]->name, true, taken[i] > 0);
 	}
@@ -104,9 +111,12 @@ int main(int argc, char **argv)
 	if (argc != 2 && argc != 4)
 		errx(2, "usage: torture_fuzz FILE [SEED SECONDS]");
 	log = must(open(argv[1], argc == 2 ? O_RDONLY : O_WRONLY | O_CREAT, 0644));
+	if (strcmp(getenv("IB_CM") ?: "", "ours"))
+		nr_targets = TARGET_MESSAGE;
 	kcov_open();
-	for (int i = 0; i < NR_TARGETS; i++)
-		targets[i]->open();
+	for (unsigned int i = 0; i < nr_targets; i++)
+		if (targets[i]->open)
+			targets[i]->open();
 
 	if (argc == 2) {
 		must(read(log, corpus, sizeof(*corpus)));

@@ -39,7 +39,8 @@ static void note_attribute(int type, void *value, size_t len)
 		memcpy(&cookies[next++ % ARRAY_SIZE(cookies)], value, sizeof(*cookies));
 	if (type == HAWSER_A_COOKIE || type == HAWSER_A_COUNT || type == HAWSER_A_SUM_NS ||
 	    type == HAWSER_A_AGE_MS || type == HAWSER_A_ELAPSED_MS || type == HAWSER_A_QPN ||
-	    type == HAWSER_A_HITS || type == HAWSER_A_REFUSED || type == HAWSER_A_RULE)
+	    type == HAWSER_A_HITS || type == HAWSER_A_REFUSED || type == HAWSER_A_RULE ||
+	    type == HAWSER_A_RTT_NS || type == HAWSER_A_TIME_NS)
 		blank_tally(value, len);
 }
 
@@ -172,11 +173,16 @@ static void monitor_invent(struct step *step)
 	__u64 none[ARRAY_SIZE(cookies)] = {};
 	__u32 number = some_number();
 
-	step->op = roll(2) ? roll(HAWSER_CMD_LOG + 1) :
+	step->op = roll(2) ? roll(HAWSER_CMD_TALLY + 1) :
 		   roll(2) ? HAWSER_CMD_ROUTE : HAWSER_CMD_RULE_ADD;
 	if (step->op == HAWSER_CMD_ID || step->op == HAWSER_CMD_FAILURE ||
-	    step->op == HAWSER_CMD_RULE)
+	    step->op == HAWSER_CMD_RULE || step->op == HAWSER_CMD_TALLY ||
+	    step->op == HAWSER_CMD_PING || (step->op == HAWSER_CMD_STATS && roll(2)))
 		step->variant = VARIANT_DUMP;
+	if (step->op == HAWSER_CMD_PING)
+		put_u32(step, HAWSER_A_LIMIT, 1 + roll(20));
+	else if (step->variant == VARIANT_DUMP && !roll(3))
+		put(step, HAWSER_A_ALL_NETNS, "", 0);
 	if (step->op == HAWSER_CMD_RULE_ADD || step->op == HAWSER_CMD_RULE_DELETE ||
 	    step->op == HAWSER_CMD_RULE_STAGE)
 		rule_invent(step);
@@ -184,7 +190,7 @@ static void monitor_invent(struct step *step)
 		step->variant = VARIANT_RECENT;
 		put(step, HAWSER_A_COOKIES, none, sizeof(cookies));
 	}
-	if (step->op != HAWSER_CMD_ROUTE)
+	if (step->op != HAWSER_CMD_ROUTE && step->op != HAWSER_CMD_PING)
 		return;
 	if (!roll(3))
 		put(step, HAWSER_A_LOCAL, &local, ucm_addr_size(&local));

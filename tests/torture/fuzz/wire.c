@@ -114,7 +114,7 @@ static void wire_invent(struct step *step)
 {
 	static const char * const ends[][2] = {
 		{ "10.88.0.2", "10.88.0.1" }, { "fd88::2", "fd88::1" },
-		{ "10.77.0.9", "10.77.0.1" }, { "fd77::9", "fd77::1" },
+		{ "10.77.0.1", "10.77.0.1" }, { "fd77::9", "fd77::1" },
 	};
 	unsigned int place = roll(NR_PORTS), end = roll(ARRAY_SIZE(ends));
 	union ucm_addr peer = roll(4) ? ucm_ip(ends[end][0], 0) : some_address();
@@ -246,7 +246,7 @@ static void check_roce(void)
 {
 	struct request request = {
 		.service_id = htobe64(RDMA_PS_TCP << 16 | FIRST_PORT), .pkey = 0xffff,
-		.data = { 0, 0x40, [16] = 10, 77, 0, 9, [32] = 10, 77, 0, 1 },
+		.data = { 0, 0x40, [16] = 10, 77, 0, 1, [32] = 10, 77, 0, 1 },
 	};
 	struct step step = { .variant = VARIANT_ROCE };
 	struct pollfd file = { .fd = listeners, .events = POLLIN };
