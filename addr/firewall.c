@@ -21,11 +21,17 @@
 
 #define PROBE_SIZE (LL_MAX_HEADER + sizeof(struct ipv6hdr) + sizeof(struct tcphdr))
 
-/* What the packet is to be. rxe takes its source ports from the same range as this one. */
+/*
+ * The asker must not choose the source port: it could name a privileged one, or touch the
+ * conntrack entry of another's connection. This one is in rxe's range, and above the default
+ * ip_local_port_range.
+ */
+#define PROBE_SOURCE_PORT 65535
+
+/* What the packet is to be. */
 struct probe {
 	const struct addr_route *route;
 	u8 protocol;
-	__be16 source_port;
 	__be16 port;
 };
 
@@ -74,13 +80,13 @@ static void probe_put_transport(const struct probe *probe, struct sk_buff *skb)
 	skb_reset_transport_header(skb);
 	if (probe->protocol == IPPROTO_TCP) {
 		tcp = skb_put_zero(skb, sizeof(*tcp));
-		tcp->source = probe->source_port;
+		tcp->source = htons(PROBE_SOURCE_PORT);
 		tcp->dest = probe->port;
 		tcp->doff = sizeof(*tcp) / 4;
 		tcp->syn = 1;
 	} else {
 		udp = skb_put_zero(skb, sizeof(*udp));
-		udp->source = probe->source_port;
+		udp->source = htons(PROBE_SOURCE_PORT);
 		udp->dest = probe->port;
 		udp->len = htons(sizeof(*udp));
 	}
@@ -152,13 +158,7 @@ int addr_firewall_blame_rcu(const struct addr_route *route, u8 protocol, struct 
 {
 	bool tcp = protocol == IPPROTO_TCP;
 	u16 port = tcp ? saddr_port(&route->dst) : ROCE_V2_UDP_DPORT;
-	const struct probe probe = {
-		.route = route,
-		.protocol = protocol,
-		.source_port = htons((tcp ? saddr_port(&route->src) : 0) ?:
-				     IB_ROCE_UDP_ENCAP_VALID_PORT_MIN),
-		.port = htons(port),
-	};
+	const struct probe probe = { .route = route, .protocol = protocol, .port = htons(port) };
 	struct dst_entry *dst = probe_route(&probe);
 	int err = PTR_ERR_OR_ZERO(dst);
 
