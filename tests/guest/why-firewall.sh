@@ -30,9 +30,8 @@ check "route has sent nothing" says 1 "packets 0 " nft list chain inet t sent
 [[ $DEVICE == rxe ]] ||
 	check "route asks for a port" prints "*Note: *Give the destination a port*" route 10.80.1.2
 
-rule output "$protocol sport 22 drop"
-check "the asker cannot choose the source port that the rules see" \
-	prints "10.80.1.2 from *" route 10.80.1.2:20000 from 10.80.1.1:22
+rule output "$protocol sport != 65535 drop"
+check "the rules see the source port that the manual names" approves
 
 rule output "$flow drop"
 provoke any 10.80.1.2
