@@ -32,14 +32,14 @@ fi
 hold=(env PYTHONPATH=tests/lib DEVICE="$DEVICE" /usr/bin/python3 -BS
 	tests/liveness/hold_connections.py)
 victim "${hold[@]}" serve "$OWN" $EACH_WAY "${interval[@]}"
-server=$VICTIM
+SERVER=$VICTIM
 must wait_for listening 7300
 meet listening
 victim "${hold[@]}" connect "$OTHER" $EACH_WAY "${interval[@]}"
 must wait_for all_connected
 meet connected
 
-[[ $CM == ours ]] || must freeze "$server"
+[[ $CM == ours ]] || must freeze "$SERVER"
 must tc qdisc add dev eth0 root netem loss 5%
 meet lossy
 asked=$(probes_sent) answered=$(probes_answered)

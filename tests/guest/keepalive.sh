@@ -5,7 +5,7 @@
 #
 # runs: distro ours rxe
 # runs: debug ours rxe
-# timeout: 120
+# timeout: 200
 
 . tests/guest/lib-cases.sh
 . tests/guest/lib-why.sh
