@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Which silence ends a connection, and which does not."""
 
+import contextlib
 import threading
 import time
+from collections.abc import Iterator
 
 from cases import case
 from cm_id import KEEPALIVE_MS, Id
@@ -14,6 +16,16 @@ from support import equal, eventually, setting, shell, until_the_end
 def outlast_a_verdict() -> None:
     """No message marks the time. On a slow machine this proves less, but cannot fail."""
     time.sleep(7 * INTERVAL_MS / 1000)
+
+
+@contextlib.contextmanager
+def unplugged() -> Iterator[None]:
+    # The cable's thread ends with its interface.
+    threading.excepthook = lambda _: None
+    shell("ip link set far down")
+    yield
+    shell("ip link set far up")
+    threading.Thread(target=cable.listen, daemon=True).start()
 
 
 @case()
@@ -82,29 +94,29 @@ def many_connections_to_a_host_are_paced() -> None:
 
 
 @case()
-def probes_that_find_the_neighbour_table_full_do_not_count() -> None:
-    host = ProbedHost()
-    client = host.client()
-    host.await_probes(2, client)
-    with setting("/proc/sys/net/ipv4/neigh/default/gc_thresh3", 0):
-        shell("ip neighbour flush dev near")
-        # The handle lasts a second, and then a lookup times out after three.
-        time.sleep(4)
-        outlast_a_verdict()
-    host.await_probes(2, client)
-
-
-@case()
 def probes_without_a_carrier_do_not_count() -> None:
     host = ProbedHost()
     until_the_end(f"ip neighbour replace {host.ip} lladdr {host.mac.hex(':')} dev near",
                   f"ip neighbour delete {host.ip} dev near")
     client = host.client()
     host.await_probes(2, client)
-    # The cable's thread ends with its interface.
-    threading.excepthook = lambda _: None
-    shell("ip link set far down")
-    outlast_a_verdict()
-    shell("ip link set far up")
-    threading.Thread(target=cable.listen, daemon=True).start()
+    with unplugged():
+        outlast_a_verdict()
+    host.await_probes(2, client)
+
+
+@case()
+def probes_that_find_the_neighbour_table_full_do_not_count() -> None:
+    host = ProbedHost()
+    client = host.client()
+    host.await_probes(2, client)
+    with contextlib.ExitStack() as full:
+        # Until the address handle has expired, a send would meet the full table and stop rxe.
+        with unplugged():
+            time.sleep(2)
+            full.enter_context(setting("/proc/sys/net/ipv4/neigh/default/gc_thresh3", 0))
+            shell("ip neighbour flush dev near nud all")
+        # The lookup that is under way, and the next, each time out after three seconds.
+        time.sleep(5)
+        outlast_a_verdict()
     host.await_probes(2, client)
