@@ -76,6 +76,11 @@ here "neighbour replace 10.80.1.2 lladdr 02:00:00:00:00:09 dev wire"
 provoke any 10.80.1.2
 explains "a static neighbour is wrong" peer-silent "is a static entry"
 check "$EXPLAINED: route warns of it" noted "is a static entry"
+if [[ $DEVICE == rxe ]]; then
+	check "$EXPLAINED: ping gives the same command" \
+		answers 3 '*"ip neighbour delete 10.80.1.2 dev wire"*' ping 10.80.1.2 timeout 100ms
+	mark
+fi
 check "$EXPLAINED: the printed command cures it" is_cured connects
 
 here "link set wire arp off"

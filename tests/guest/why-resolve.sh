@@ -50,6 +50,13 @@ victim rping -c -a 10.55.0.1
 explains "there is no route" no-route "(ENETUNREACH) owner rping*route to 10.55.0.1."
 foresees no-route 10.55.0.1
 
+must ip route add blackhole 10.56.0.0/24
+must ip route add prohibit 10.57.0.0/24
+check "a blackhole is named" answers 3 "* no-route *a blackhole route or rule*" route 10.56.0.1
+check "and so is a prohibition" answers 3 "* no-route *prohibits 10.57.0.1.*" route 10.57.0.1
+must ip route delete blackhole 10.56.0.0/24
+must ip route delete prohibit 10.57.0.0/24
+
 victim rping -c -a 10.79.0.2
 explains "the gateway never answers" neighbour-silent \
 	"(ETIMEDOUT) owner rping*next hop 10.78.0.254 on cable did not answer * in [1-9]*s."

@@ -78,7 +78,7 @@ static const struct {
 	[HAWSER_REASON_NEIGHBOUR_SILENT] = {
 		"The next hop< {other:host}>< on {interface}> did not answer ARP or neighbour discovery< in {elapsed_ms}>."
 		PREFERS,
-		"check that it is up and on this link and VLAN, and on IPv6 that no firewall drops ICMPv6; see \"ip neighbour\".",
+		"check that it is up, still has that address (see \"hawser why\" there) and is on this link and VLAN, and on IPv6 that no firewall drops ICMPv6; see \"ip neighbour\".",
 	},
 	[HAWSER_REASON_GATEWAY_UNRESOLVED] = {
 		"{peer:host} is behind an IPoIB gateway, and no daemon gave its GID.",
@@ -118,12 +118,12 @@ static const struct {
 	},
 	[HAWSER_REASON_PEER_GAVE_UP] = {
 		"{peer} withdrew before the connection was established<: {detail}>.",
-		"see whether it exited or timed out, and whether this side is slow to accept.",
+		"see whether it exited or timed out; the protocol says \"timeout\" for both. If \"hawser list state listening\" shows requests as pending, the server is not accepting: see whether its process is stopped or stuck.",
 	},
 	[HAWSER_REASON_PEER_SILENT] = {
 		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>."
 		PREFERS,
-		"<bind to an address of {other_interface}, or see that the answers arrive on {interface} (the peer's routes, and arp_ignore here). Else >run \"hawser why\" and \"hawser route {local:host}\" on the peer; check that it has a device of the same kind and RoCE version, and that no firewall drops UDP port 4791 (RoCE v2) or the TCP port (iWARP).",
+		"<bind to an address of {other_interface}, or see that the answers arrive on {interface} (the peer's routes, and arp_ignore here). Else >run \"hawser why\" and \"hawser route {local:host} from {peer:host}\" on the peer; check that it has a device of the same kind and RoCE version, and that no firewall drops UDP port 4791 (RoCE v2) or the TCP port (iWARP). \"tc -s qdisc\" on both hosts shows what their queues drop.",
 	},
 	[HAWSER_REASON_BAD_REPLY] = {
 		"The reply of {peer} cannot be used.",
@@ -158,8 +158,8 @@ static const struct {
 		"run the service in this namespace, or connect to an address of its own.",
 	},
 	[HAWSER_REASON_PEER_NOT_LOCAL] = {
-		"A request came from {peer:host}, but a loopback address takes only peers on this host.",
-		"listen on the wildcard or on an address of the device, not on the loopback address.",
+		"A request for {local} came from {peer:host}, but the service listens on a loopback address, which takes only requests that stay within this host.",
+		"listen on 0.0.0.0 or ::, or on an address of the device.",
 	},
 	[HAWSER_REASON_WRONG_QP_TYPE] = {
 		"A request< from {peer:host}> asked for QP type {value}, but the listener's is {limit} (2 is RC, 3 UC, 4 UD, 10 XRC).",
@@ -231,7 +231,7 @@ static const struct {
 	},
 	[HAWSER_REASON_RULE_LIMIT] = {
 		"Rule {rule} has reached its limit< of {limit}>, and refused the connection< with {peer:host}>.",
-		"see who holds the others in \"hawser list rule {rule}\", or raise the limit.",
+		"see who holds the others in \"hawser list rule {rule}\", or raise the limit. \"hawser rule list\" says whether it is per peer.",
 	},
 	[HAWSER_REASON_RULES_AWAITED] = {
 		"A request< from {peer:host}> was refused, because the rules have not been loaded yet.",
@@ -354,6 +354,16 @@ static const struct variant {
 		"give one of the two hosts another address; then delete this one, and add it again.",
 	},
 	{
+		HAWSER_REASON_NO_ROUTE, "EINVAL",
+		"The routing table refuses {peer:host}: a blackhole route or rule covers it, or the source address cannot be used for it.",
+		"look for \"blackhole\" in \"ip rule\" and \"ip route show table all\"; for IPv6 give both \"-6\".",
+	},
+	{
+		HAWSER_REASON_NO_ROUTE, "EACCES",
+		"A route or a rule of the routing table prohibits {peer:host}.",
+		"look for \"prohibit\" in \"ip rule\" and \"ip route show table all\"; for IPv6 give both \"-6\".",
+	},
+	{
 		HAWSER_REASON_WRONG_INTERFACE, "rp_filter",
 		"The routing table prefers {other_interface} for {peer:host}, so rp_filter drops its answers on {interface}.",
 		"run \"sysctl -w net/ipv4/conf/{interface:sh}/rp_filter=2\", or add a rule that routes by source address.",
@@ -397,7 +407,7 @@ static const struct variant {
 		HAWSER_REASON_PEER_SILENT, "static-neighbour",
 		"{peer} never answered<: {value} tries in {elapsed_ms}| in {elapsed_ms}>. The link address of the next hop is a static entry, which nothing checks."
 		PREFERS,
-		"compare \"ip neighbour show {other:host}\" with the true one. To have it looked up, run \"ip neighbour delete {other:host} dev {interface:sh}\". If it was right, check the peer's device, and firewalls.",
+		"compare \"ip neighbour show <{other:host}|{peer:host}>\" with the true one. To have it looked up, run \"ip neighbour delete <{other:host}|{peer:host}> dev {interface:sh}\". If it was right, check the peer's device, and firewalls.",
 	},
 	{
 		HAWSER_REASON_PEER_SILENT, "input-filter",
