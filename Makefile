@@ -17,7 +17,7 @@
 # make torture [MINUTES=60] [SEED=1]      races, fuzzing and faults, at length
 # make coverage [T=<scenario>] [FULL=1]   the lines that the scenarios run
 # make soak-iwarp                         500 NVMe-oF teardowns on siw
-# make bench [B=<row>] [QUICK=1] [PROFILE=<functions>] [PLOT=<svg>]
+# make bench [B=<row>] [KERNEL=7.3] [QUICK=1] [PROFILE=<functions>] [PLOT=<svg>] [PEERS=<svg>]
 # make lint
 #
 # Documentation/testing.rst has the details.
@@ -154,7 +154,8 @@ shell:
 bench:
 	@scripts/host-tools guest test
 	@bench/compare $(if $(filter-out 0,$(QUICK)),--quick) $(if $(PROFILE),--profile $(PROFILE)) \
-		$(if $(PLOT),--plot $(PLOT)) $(foreach name,$(B),'$(name)')
+		$(if $(KERNEL),--kernel $(KERNEL)) $(if $(PLOT),--plot $(PLOT)) \
+		$(if $(PEERS),--plot-peers $(PEERS)) $(foreach name,$(B),'$(name)')
 
 lint:
 	@scripts/host-tools lint

@@ -54,7 +54,8 @@ def deadline() -> Callable[[], bool]:
 def collect(guest: BenchGuest, samples: Samples) -> None:
     windows = iter(guest.read("windows").splitlines())
     symbols = profile.Symbols(guest.read("symbols"))
-    lines = [line.split() for line in guest.read("samples").splitlines()]
+    lines = [line.split() for line in guest.read("samples").splitlines()
+             if not line.startswith("not ok")]
     last_turn = max(n for n, words in enumerate(lines) if words[0] == "side") if lines else 0
     turn = ""
     for n, (kind, name, *numbers) in enumerate(lines):

@@ -12,7 +12,7 @@ PANELS = (("close", "Close a channel, for each id", "ids on the channel"),
           ("live", "Whole life of a connection", "connections open"))
 COLOURS = {"stock": "#c2571a", "Hawser": "#1667a8"}
 WIDTH, HEIGHT = 400, 270
-LEFT, RIGHT, TOP, BOTTOM = 62, 315, 34, 222
+LEFT, RIGHT, TOP, BOTTOM = 76, 329, 34, 222
 Curves = dict[str, list[tuple[int, float]]]
 
 
@@ -96,4 +96,4 @@ def dead_peers(on_6_12: Samples, on_7_3: Samples) -> str:
         panel(title, load, curves_of(samples, name, CLOCK), "time of a healthy connect", duration)
         for samples, name, title, load in (
             (on_6_12, "deaf", "Dead clients, Linux 6.12", "hosts that ask and answer no ARP"),
-            (on_7_3, "silent-connect", "Dead servers, Linux 7.3", "hosts that we wait for"))])
+            (on_7_3, "silent-connect", "Dead servers, Linux 7.3", "hosts that a request waits for"))])

@@ -181,7 +181,7 @@ ROWS = (
     Row("live-memory", "memory of a connected kernel id", ("load memory 10000",),
         ("live-bytes", 0), unit="B"),
     Row("bind-memory", "memory of a user's bound id", (BIND,), ("bind-bytes", 0), unit="B"),
-    Row("close-memory", "the same, with an unread event", (CLOSE,), ("close-bytes", 20000),
+    Row("close-memory", "memory of an id with an unread event", (CLOSE,), ("close-bytes", 20000),
         unit="B"),
     Row("dead-10000", "set-up amid 10,000 dead resolutions", (DEAD,), ("dead", 10000)),
     Growth("dead-growth", "the same over the quiet cost", (DEAD,), ("dead", 10000)),

@@ -89,6 +89,12 @@ static int serve(const struct bench_args *args)
 	return burst_serve(&connect_stack, args);
 }
 
+/* A held connection that ends calls bench_done() once more than was expected. */
+static int all_alive(const struct bench_args *args)
+{
+	return atomic_read(&awaited) ? -ECONNRESET : 0;
+}
+
 /* Runs what was put off until a grace period had passed. */
 static int drain(const struct bench_args *args)
 {
@@ -112,6 +118,7 @@ static const struct {
 	{ "serve", serve },
 	{ "cycle", burst_cycle },
 	{ "hold", burst_hold },
+	{ "all-alive", all_alive },
 	{ "stop", burst_stop },
 	{ "server", server_start },
 	{ "server-stop", server_stop },

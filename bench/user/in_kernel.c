@@ -102,7 +102,7 @@ void load_keepalive(char **words)
 	stay_idle("keepalive", count);
 	meter_value("keepalive-probes", count,
 		    (meter_read(SENT "rep") - before) * 1e9 / (meter_now() - start));
-	must(!meter_read(SENT "dreq"));
+	in_kernel("all-alive", OWN_ADDRESS, 0, 0);
 }
 
 /* memory COUNT */
