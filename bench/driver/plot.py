@@ -96,4 +96,4 @@ def dead_peers(on_6_12: Samples, on_7_3: Samples) -> str:
         panel(title, load, curves_of(samples, name, CLOCK), "time of a healthy connect", duration)
         for samples, name, title, load in (
             (on_6_12, "deaf", "Dead clients, Linux 6.12", "hosts that ask and answer no ARP"),
-            (on_7_3, "silent-connect", "Dead servers, Linux 7.3", "hosts that a request waits for"))])
+            (on_7_3, "silent-connect", "Dead servers, Linux 7.3", "silent hosts that we ask"))])
