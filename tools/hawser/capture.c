@@ -4,6 +4,7 @@
  * the addresses, so the headers around it are made up from those.
  */
 #include <arpa/inet.h>
+#include <endian.h>
 #include <fcntl.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
@@ -25,7 +26,12 @@
 #define FLAG_INBOUND		1
 #define FLAG_OUTBOUND		2
 #define LINKTYPE_RAW		101
-#define LINKTYPE_INFINIBAND	247
+#define LINKTYPE_ERF		197
+
+/* Wireshark 4.0 knows InfiniBand only inside an ERF record. */
+#define ERF_SIZE		16
+#define ERF_INFINIBAND		21
+#define ERF_VARYING_LENGTH	4
 
 #define ROCE_PORT		4791
 #define GSI_QPN			1
@@ -37,6 +43,7 @@
 #define GRH_NEXT_BTH		0x1b
 #define VCRC_SIZE		2
 #define HOP_LIMIT		64
+#define NS_PER_S		1000000000
 
 /* A UD send: the base and the datagram headers, the message, and a CRC that is left zero. */
 struct datagram {
@@ -114,6 +121,14 @@ static void put_ip6(struct bytes *packet, const struct in6_addr *from, const str
 	put(packet, &ip, sizeof(ip));
 }
 
+/* The time is in seconds, with 32 bits of fraction. */
+static void put_erf(struct bytes *packet, uint64_t ns, uint16_t payload)
+{
+	PUT(packet, uint64_t, htole64(ns / NS_PER_S << 32 | (ns % NS_PER_S << 32) / NS_PER_S));
+	PUT(packet, uint8_t, ERF_INFINIBAND, ERF_VARYING_LENGTH);
+	PUT(packet, uint16_t, htons(ERF_SIZE + payload), 0, htons(payload));
+}
+
 static void put_packet(struct bytes *packet, const struct message *message)
 {
 	bool sent = message->fate == HAWSER_MAD_SENT;
@@ -129,6 +144,7 @@ static void put_packet(struct bytes *packet, const struct message *message)
 	if (!message->roce) {
 		size_t grh = message->has_local ? sizeof(struct ip6_hdr) : 0;
 
+		put_erf(packet, message->time_ns, LRH_SIZE + grh + sizeof(datagram) + VCRC_SIZE);
 		PUT(packet, uint16_t, htons(grh ? LRH_NEXT_GRH : LRH_NEXT_BTH), sent ? lid : 0,
 		    htons((LRH_SIZE + grh + sizeof(datagram)) / 4), sent ? 0 : lid);
 		if (grh)
@@ -169,7 +185,7 @@ static uint32_t capture_interface(struct capture *capture, const struct message 
 	if (record_get(capture->interfaces, name))
 		return record_number(capture->interfaces, name);
 
-	PUT(&block, uint16_t, message->roce ? LINKTYPE_RAW : LINKTYPE_INFINIBAND, 0);
+	PUT(&block, uint16_t, message->roce ? LINKTYPE_RAW : LINKTYPE_ERF, 0);
 	PUT(&block, uint32_t, sizeof(block.data));
 	put_option(&block, OPTION_NAME, name, strlen(name));
 	put_option(&block, OPTION_RESOLUTION, &(uint8_t){ 9 }, 1);
