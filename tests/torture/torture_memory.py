@@ -394,10 +394,11 @@ def ping() -> None:
 
 def failure_of_a_new_user() -> None:
     """Each user has a share of the journal, and each service a counter."""
-    uid, place = next(USERS), new_place("192.0.2.1")
+    # The compiler may give a user's first failure and the later ones a site each.
+    places = new_place("192.0.2.1"), ("0.0.0.0", 1)
     with near():
         equal(libc.unshare(CLONE_NEWNET), 0)
-        in_child(lambda: error_of(Id().bind, place), uid)
+        in_child(lambda: [error_of(Id().bind, place) for place in places], next(USERS))
 
 
 def new_roce_device() -> None:
