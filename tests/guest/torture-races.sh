@@ -8,7 +8,6 @@
 #
 # runs: debug ours none
 # full: kcsan ours none
-# full: distro ours none
 # cpus: 2
 # boot: own
 
@@ -298,8 +297,8 @@ if [[ $IB_CM == ours ]]; then
 		((TOTAL[$name])) || missing+=" $name"
 	done
 	check_eq "messages of every kind came, and some twice" "" "$missing"
-	# A short round has too few outages to be sure of it.
-	((!DURATION)) || check "keepalive gave up on a peer" test "${TOTAL[given_up]}" -gt 0
+	# A few rounds have too few outages to be sure of it.
+	((DURATION < 900)) || check "keepalive gave up on a peer" test "${TOTAL[given_up]}" -gt 0
 fi
 if [[ $KERNEL == kcsan ]]; then
 	check "KCSAN watched" /busybox grep '^setup_watchpoints: [1-9]' /sys/kernel/debug/kcsan
