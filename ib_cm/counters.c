@@ -59,9 +59,14 @@ void ibcm_count_drop(struct ibcm_port *port, const union ibcm_mad *mad, const un
 {
 	atomic_long_inc(&port->drops[reason]);
 	trace_icm_mad_drop(port, mad, gid, lid, ibcm_drop_name(reason));
-	if (ibcm_is_captured())
-		ibcm_capture(&(struct ibcm_sighting){ port, mad, HAWSER_MAD_DROPPED, NULL, gid, lid,
-						      ibcm_drop_name(reason) });
+	if (ibcm_is_captured()) {
+		struct ibcm_sighting seen = {
+			.port = port, .mad = mad, .fate = HAWSER_MAD_DROPPED, .peer = gid,
+			.lid = lid, .drop = ibcm_drop_name(reason),
+		};
+
+		ibcm_capture(&seen);
+	}
 }
 
 static ssize_t counter_show(struct ib_device *ib, u32 num, struct ib_port_attribute *attribute,

@@ -47,7 +47,7 @@ must sysctl -q net.rdma_cm.retries=0 net.rdma_cm.response_timeout_ms=16
 must start_client "$PS_UDP" "$UD" 10.88.0.2/7001
 set_switches class=7 flush=1
 must call connect "$CLIENT"
-if [[ $KERNEL == 7.3 ]]; then
+if [[ $KERNEL/$IB_CM == 7.3/stock ]]; then
 	explains "this kernel times a flushed send itself" peer-silent "(ETIMEDOUT)"
 else
 	wait_for -t 30 quietly is_explained port-not-sending

@@ -59,6 +59,7 @@ from support import (
     kernel_log,
     libc,
     read,
+    setting,
     shell,
     until_the_end,
     write,
@@ -219,6 +220,8 @@ def a_roce_peer_cannot_claim_another_address():
     mad[183] = 9
     shell("ip route add 10.77.0.9 dev far table 11")
     cleanup.callback(shell, "ip route delete 10.77.0.9 dev far table 11")
+    # With the check on, the lie would be refused before any rule saw it.
+    cleanup.enter_context(setting("/sys/module/rdma_cm/parameters/check_source", "N"))
     wire.inject(bytes(mad))
     eventually(lambda: tool("rule list")[1]["hits"] == 2)
     assert not listener.has_event()
