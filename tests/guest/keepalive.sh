@@ -5,7 +5,6 @@
 #
 # runs: distro ours rxe
 # runs: debug ours rxe
-# timeout: 200
 
 . tests/guest/lib-cases.sh
 . tests/guest/lib-why.sh

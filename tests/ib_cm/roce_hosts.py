@@ -6,6 +6,7 @@ it for all the hosts: it answers ARP for those that do, and sorts the CM's messa
 """
 
 import binascii
+import errno
 import itertools
 import socket
 import struct
@@ -71,6 +72,15 @@ class Cable:
         self.socket.send(self.local_mac + host.mac + struct.pack("!H", protocol) + payload)
 
     def listen(self) -> None:
+        """The socket reports one error when its interface goes down, and works once that is up."""
+        while True:
+            try:
+                self.sort_frames()
+            except OSError as error:
+                if error.errno != errno.ENETDOWN:
+                    raise
+
+    def sort_frames(self) -> None:
         while True:
             frame = self.socket.recv(512)
             protocol, packet = int.from_bytes(frame[12:14], "big"), frame[14:]

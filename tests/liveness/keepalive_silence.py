@@ -2,30 +2,30 @@
 """Which silence ends a connection, and which does not."""
 
 import contextlib
-import threading
 import time
 from collections.abc import Iterator
 
 from cases import case
-from cm_id import KEEPALIVE_MS, Id
+from cm_id import KEEPALIVE_MS, KEEPALIVE_PROBES, Id
 from probed_hosts import DREQ, INTERVAL_MS, TRIES, ProbedHost, ends
-from roce_hosts import cable
 from support import equal, eventually, setting, shell, until_the_end
+
+# This leaves time to pull the cable between two probes.
+SELDOM = {KEEPALIVE_MS: 6 * INTERVAL_MS, KEEPALIVE_PROBES: 1}
 
 
 def outlast_a_verdict() -> None:
     """No message marks the time. On a slow machine this proves less, but cannot fail."""
-    time.sleep(7 * INTERVAL_MS / 1000)
+    time.sleep(3 * SELDOM[KEEPALIVE_MS] / 1000)
 
 
 @contextlib.contextmanager
-def unplugged() -> Iterator[None]:
-    # The cable's thread ends with its interface.
-    threading.excepthook = lambda _: None
+def unplugged(host: ProbedHost, client: Id) -> Iterator[None]:
+    # veth refuses packets a moment before it loses its carrier, and one of those stops rxe.
+    host.await_probes(1, client)
     shell("ip link set far down")
     yield
     shell("ip link set far up")
-    threading.Thread(target=cable.listen, daemon=True).start()
 
 
 @case()
@@ -98,9 +98,9 @@ def probes_without_a_carrier_do_not_count() -> None:
     host = ProbedHost()
     until_the_end(f"ip neighbour replace {host.ip} lladdr {host.mac.hex(':')} dev near",
                   f"ip neighbour delete {host.ip} dev near")
-    client = host.client()
-    host.await_probes(2, client)
-    with unplugged():
+    client = host.client(SELDOM)
+    host.await_probes(1, client)
+    with unplugged(host, client):
         outlast_a_verdict()
     host.await_probes(2, client)
 
@@ -108,11 +108,11 @@ def probes_without_a_carrier_do_not_count() -> None:
 @case()
 def probes_that_find_the_neighbour_table_full_do_not_count() -> None:
     host = ProbedHost()
-    client = host.client()
-    host.await_probes(2, client)
+    client = host.client(SELDOM)
+    host.await_probes(1, client)
     with contextlib.ExitStack() as full:
         # Until the address handle has expired, a send would meet the full table and stop rxe.
-        with unplugged():
+        with unplugged(host, client):
             time.sleep(2)
             full.enter_context(setting("/proc/sys/net/ipv4/neigh/default/gc_thresh3", 0))
             shell("ip neighbour flush dev near nud all")
