@@ -27,7 +27,7 @@ served() { wait $! && [[ $(<"$OUT/server") == *"client from port "$1 ]]; }
 
 is_refused() {
 	local output
-	! output=$(steered_client "$@" 2>&1) && [[ $output == *'rdma_connect(id, NULL): Connection re'* ]]
+	! output=$(steered_client "$@" 2>&1) && [[ $output == *'connecting: Connection re'* ]]
 }
 
 serve_in stock 127.0.0.1 7001
