@@ -47,7 +47,9 @@ hawser watch >"$TMPDIR/watch" &
 VICTIMS+=($!)
 must wait_for is_watching
 check "a healthy id has no fault" faults_are ""
-if qps_can_be_read; then
+if [[ $KERNEL/$DEVICE == 6.1/siw ]]; then
+	skip "list has the state of a QP" "this kernel's siw does not report it"
+elif qps_can_be_read; then
 	check "list has the state of a QP" prints "id * qp-state RTS*" list owner nvme_rdma
 else
 	skip "list has the state of a QP" "this kernel's restrack does not pin a QP"
