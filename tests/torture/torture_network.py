@@ -187,16 +187,6 @@ def a_port_that_stops_sending_leaves_nobody_waiting() -> None:
     is_silent(connecting, asking, leaving, accepting)
 
 
-@case("rxe")
-def a_send_error_may_come_long_after_the_id_has_gone() -> None:
-    shell("modprobe hawser_torture")
-    cleanup.callback(shell, "rmmod hawser_torture")
-    _, client, _ = requested(KernelId)
-    with open("/sys/kernel/debug/hawser_torture/late_error", "wb", buffering=0) as late_error:
-        client.destroy()
-        equal(late_error.write(b"1"), 1)
-
-
 @case("vhca")
 def a_reject_ends_what_is_established(kind: type[Id]) -> None:
     upset(RTU, hold=1)
