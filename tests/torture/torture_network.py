@@ -31,7 +31,6 @@ from support import (
     error_of,
     eventually,
     read,
-    shell,
 )
 from wire import REJ, REP, REQ, RTU, SWITCHES, switch
 
