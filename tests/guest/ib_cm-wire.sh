@@ -11,6 +11,7 @@
 
 trap 'umount "$PEER"' EXIT
 join_peer
+echo "$SERIES" >"$OUT/series"
 must wait_for has_gid rxe0 '^fd77:'
 check "each exchange takes its course, both ways" \
 	run_python tests/ib_cm/wire_exchanges.py "$PEER/${OUT##*/}"

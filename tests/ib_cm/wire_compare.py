@@ -73,11 +73,28 @@ def fields_of(packet: ElementTree.Element, kind: str, host: int) -> Fields:
     return fields
 
 
+def shorten_lifetime(packet: ElementTree.Element) -> None:
+    """Give a REQ of stock 6.1 our ACK timeout: the listed difference "default-lifetime"."""
+    for timeout in packet.iterfind(".//field[@name='infiniband.cm.req.prim_localacktout']"):
+        if timeout.get("unmaskedvalue") != "98":
+            continue
+        timeout.set("value", "11")
+        for field in packet.iter("field"):
+            value = field.get("value", "")
+            at = 2 * (int(timeout.attrib["pos"]) - int(field.get("pos", "0")))
+            if at >= 0 and "unmaskedvalue" not in field.attrib and value[at:at + 2] == "98":
+                field.set("value", f"{value[:at]}88{value[at + 2:]}")
+
+
 def messages(directory: Path, host: int) -> dict[str, Fields]:
     """By title, whose first word is the kind of message."""
     titles = (directory / "titles").read_text().splitlines()
+    packets = dissect(directory / "sent.pcap")
+    if host == 2 and (directory / "series").read_text().strip() == "6.1":
+        for packet in packets:
+            shorten_lifetime(packet)
     return {title: fields_of(packet, title.split()[0], host)
-            for title, packet in zip(titles, dissect(directory / "sent.pcap"), strict=True)}
+            for title, packet in zip(titles, packets, strict=True)}
 
 
 def complaints_of(kind: str, stock: Fields, ours: Fields) -> list[str]:

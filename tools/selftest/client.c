@@ -234,9 +234,10 @@ static bool exercise_connect(struct client *client)
 	report_line("peer", "host", "%.*s", (int)sizeof(client->reply.host), client->reply.host);
 	report_event(client, end);
 	report_line("result", "qp",
-		    "mtu %u, timeout %u, retries %u, rnr retries %u, rnr timer %u, reads %u and %u",
-		    128 << attr.path_mtu, attr.timeout, attr.retry_cnt, attr.rnr_retry,
-		    attr.min_rnr_timer, attr.max_rd_atomic, attr.max_dest_rd_atomic);
+		    "mtu %u, retries %u, rnr retries %u, rnr timer %u, reads %u and %u",
+		    128 << attr.path_mtu, attr.retry_cnt, attr.rnr_retry, attr.min_rnr_timer,
+		    attr.max_rd_atomic, attr.max_dest_rd_atomic);
+	report_line("result", "ack-timeout", "%u", attr.timeout);
 	return true;
 }
 

@@ -22,6 +22,7 @@ static const struct {
 	const char *key, *stock, *hawser, *title;
 } deliberate[] = {
 	{ "result join-twice", "accepted", "Address already in use", "Joining twice" },
+	{ "result ack-timeout", "19", "17", "The default packet lifetime on 6.1" },
 };
 
 /* A report that has been mailed or pasted may have gained blanks, CRs and a byte order mark. */
