@@ -10,26 +10,44 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import disk, kernels, packages, qemu, suites
-from .host import CACHE, CPUS, TOP, WORK, Failure, locked, run, say
+from .host import CACHE, CPUS, TOP, WORK, Failure, ensure, locked, run, say
 from .kernels import Kernel
 from .results import Report, judge
 
 # The disk starts with Debian 12's own kernel, and is upgraded.
 OLD, NEW = "6.1", "distro"
-BOOTS = (("install_packages", OLD), ("upgrade_kernel", OLD), ("purge_packages", NEW),
-         ("install_from_source", NEW), ("uninstall", NEW), ("back_on_stock", NEW))
+BOOTS = (("install_release_1", OLD), ("upgrade_packages", OLD), ("upgrade_kernel", OLD),
+         ("choose_ib_cm", NEW), ("purge_packages", NEW), ("install_from_source", NEW),
+         ("uninstall", NEW), ("back_on_stock", NEW))
+RELEASE_1 = "78ec533"
 TIMEOUT = 3600
 COMPILER_CACHE = CACHE / "disk-ccache"
 
 
+def first_packages() -> list[Path]:
+    """Those of release 1, built from the repository's history."""
+    tree = CACHE / "release-1"
+
+    def build() -> None:
+        say("building the packages of release 1")
+        shutil.rmtree(tree, ignore_errors=True)
+        tree.mkdir()
+        run("bash", "-o", "pipefail", "-c", 'git archive "$0" | tar -xC "$1"', RELEASE_1, tree,
+            cwd=TOP)
+        run("make", "deb", cwd=tree)
+
+    return sorted(ensure(tree, RELEASE_1, build).glob("build/hawser-*.deb"))
+
+
 def gather(gifts: Path, new: Kernel) -> None:
-    """The packages, a repository to clone, the next kernel, and the test's scripts."""
+    """Both releases' packages, a repository to clone, the next kernel, and the test's scripts."""
     debs = sorted((TOP / "build").glob("hawser-*.deb"))
     if len(debs) != 2:
         raise Failure("there are no packages in build/; run make deb")
     shutil.rmtree(gifts, ignore_errors=True)
-    for directory, files in (("build", debs), ("kernel", packages.download(kernels.distro_packages(
-            [f"linux-image-{new.release}", f"linux-headers-{new.release}"], new.series)))):
+    kernel = packages.download(kernels.distro_packages(
+        [f"linux-image-{new.release}", f"linux-headers-{new.release}"], new.series))
+    for directory, files in ("release-1", first_packages()), ("build", debs), ("kernel", kernel):
         (gifts / directory).mkdir(parents=True)
         for file in files:
             shutil.copy(file, gifts / directory)

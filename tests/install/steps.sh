@@ -45,22 +45,41 @@ mount_nfs() {
 	mount -t nfs -o vers=4.2,proto=rdma,port=20049,retry=0 $ADDRESS:/ /mnt && connected_to 20049
 }
 
-# runs_on DIRECTORY: with no modprobe, rping and NFS work on the modules from there.
-runs_on() {
+# are_from DIRECTORY [DIRECTORY_OF_IB_CM]
+are_from() {
 	local module
+	for module in rdma_cm iw_cm rdma_ucm; do
+		check "$module was loaded from $1" loaded_from "$1" $module
+	done
+	check "ib_cm was loaded from ${2:-$1}" loaded_from "${2:-$1}" ib_cm
+}
+
+# runs_on DIRECTORY [DIRECTORY_OF_IB_CM]: with no modprobe, rping and NFS work on those modules.
+runs_on() {
 	add_device
 	check "rping" rping_pair $ADDRESS $ADDRESS
 	check "NFS mounts over RDMA" mount_nfs
 	check "data reads back" round_trip /mnt/file
-	for module in "${CM_MODULES[@]}"; do
-		check "$module was loaded from $1" loaded_from "$1" "$module"
-	done
+	are_from "$@"
 }
 
-is_left_alone() {
+# The build IDs of the modules that are loaded.
+loaded_set() { cat /sys/module/{rdma_cm,iw_cm,rdma_ucm,ib_cm}/notes/.note.gnu.build-id | md5sum; }
+
+# changes_only_files NAME COMMAND...
+changes_only_files() {
+	local before
+	before=$(loaded_set)
+	check "$1" logged "${@:2}"
 	check "it says how to change over" grep -q 'hawser: .*Reboot to change over' "$LOG"
-	check "the loaded modules stay" loaded_from "$1" rdma_cm
+	check_eq "the loaded modules stay" "$before" "$(loaded_set)"
 	check "the mount still works" round_trip /mnt/file
+}
+
+# replaced RELEASE: the modules that would load in the place of that kernel's own.
+replaced() {
+	modinfo -k "$1" -n ib_cm iw_cm rdma_cm rdma_ucm | sed -n 's,.*/updates/.*/\(.*\)\.ko.*,\1,p' |
+		xargs
 }
 
 # initramfs_holds RELEASE DIRECTORY
@@ -123,16 +142,40 @@ rules_hold() {
 
 stop_users() { umount /mnt && systemctl stop nfs-server && modprobe -r rpcrdma; }
 
-install_packages() {
+# changes_over DIRECTORY: not under the mount, but once that is gone.
+changes_over() {
+	local before
+	before=$(loaded_set)
+	check "a change-over is refused under the mount" not logged hawser-change-over
+	check "and names NFS" grep -q 'the module rpcrdma uses rdma_cm' "$LOG"
+	check_eq "and touches nothing" "$before" "$(loaded_set)"
+	must stop_users
+	check "changing over without a reboot" logged hawser-change-over
+	are_from "$1"
+	check "rping works then" rping_pair $ADDRESS $ADDRESS
+	check "the rules are loaded" grep -q 'in port 7175 deny' <(hawser rule list)
+}
+
+install_release_1() {
 	runs_on kernel
-	# As NVMe-oF or iSER would. From now on the initramfs loads rdma_cm and iw_cm.
+	# As NVMe-oF or iSER would. From now on the initramfs loads the connection manager.
 	echo rdma_cm >>/etc/initramfs-tools/modules
 	must apt-get -qq install "linux-headers-$RELEASE"
-	check "the packages install" logged apt-get -y install ./build/hawser-*.deb
-	is_left_alone kernel
+	changes_only_files "release 1 installs" apt-get -y install ./release-1/hawser-*.deb
+	check "the initramfs has ours" initramfs_holds "$RELEASE" updates/dkms
+	must umount /mnt
+}
+
+upgrade_packages() {
+	runs_on updates/dkms kernel
+	check_eq "release 1 runs" 0.1 "$(</sys/module/rdma_cm/version)"
+	changes_only_files "the packages upgrade it" apt-get -y install ./build/hawser-*.deb
+	check "nothing is left of release 1" \
+		test ! -e /usr/src/hawser-0.1 -a ! -e /var/lib/dkms/hawser/0.1
+	check_eq "all four modules are ours" "ib_cm iw_cm rdma_cm rdma_ucm" "$(replaced "$RELEASE")"
 	check "the initramfs has ours" initramfs_holds "$RELEASE" updates/dkms
 	write_rules
-	must umount /mnt
+	changes_over updates/dkms
 }
 
 upgrade_kernel() {
@@ -141,18 +184,37 @@ upgrade_kernel() {
 	has_extras
 	rules_hold
 	must umount /mnt
-	check "a newer kernel installs" logged apt-get -y install ./kernel/*.deb
+
+	echo IB_CM=stok >/etc/hawser/build.conf
+	logged apt-get -y install ./kernel/*.deb
 	new=$(linux-version list | linux-version sort | tail -n 1)
+	must test "$new" != "$RELEASE"
+	check "a misspelt choice fails the build for a newer kernel" \
+		grep -q 'IB_CM=stok in /etc/hawser/build.conf' /var/lib/dkms/hawser/*/build/make.log
+	must depmod "$new"
+	check_eq "which keeps all of stock" "" "$(replaced "$new")"
+
+	echo IB_CM=stock >/etc/hawser/build.conf
+	check "once that is mended, the kernel installs" logged dpkg --configure --pending
+	check_eq "it keeps its own ib_cm" "iw_cm rdma_cm rdma_ucm" "$(replaced "$new")"
 	check "its initramfs has ours" initramfs_holds "$new" updates/dkms
+}
+
+choose_ib_cm() {
+	runs_on updates/dkms kernel
+	rules_hold
+	must rm /etc/hawser/build.conf
+	changes_only_files "the choice is changed" dpkg-reconfigure hawser-dkms
+	changes_over updates/dkms
 }
 
 purge_packages() {
 	local release
 	runs_on updates/dkms
-	check "the packages are purged" logged apt-get -y purge hawser-dkms hawser-tools
-	check "it says how to change over" grep -q 'hawser: .*Reboot to change over' "$LOG"
-	check "the loaded modules stay" test -e /sys/module/rdma_cm/version
-	check "the mount still works" round_trip /mnt/file
+	# What was built with our ib_cm must go whole, whatever the choice is now.
+	echo IB_CM=stock >/etc/hawser/build.conf
+	changes_only_files "the packages are purged" apt-get -y purge hawser-dkms hawser-tools
+	must rm /etc/hawser/build.conf
 	check "no file is left" nothing_is_left
 	for release in $(linux-version list); do
 		check "the initramfs of $release has stock" initramfs_holds "$release" kernel
@@ -177,16 +239,10 @@ install_from_source() {
 	must git -c safe.directory='*' clone -q file:///out/hawser.git /root/hawser
 	must cd /root/hawser
 	check "a vendor's stack is refused" refuses_vendor_stack
-	check "make install" logged make install SIGN_KEY=/var/lib/dkms/mok.key \
+	changes_only_files "make install" make install SIGN_KEY=/var/lib/dkms/mok.key \
 		SIGN_CERT=/var/lib/dkms/mok.pub
-	is_left_alone kernel
 	check "the initramfs has ours" initramfs_holds "$RELEASE" updates/hawser
-	check "a change-over is refused under the mount" not logged hawser-change-over
-	check "and names NFS" grep -q 'the module rpcrdma uses rdma_cm' "$LOG"
-	must stop_users
-	check "changing over without a reboot" logged hawser-change-over
-	check "rdma_cm is then ours" loaded_from updates/hawser rdma_cm
-	check "and has the rules" grep -q 'in port 7175 deny' <(hawser rule list)
+	changes_over updates/hawser
 }
 
 uninstall() {
