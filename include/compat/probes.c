@@ -24,6 +24,23 @@ void probe(struct mutex *mutex)
 }
 #endif
 
+/* All of them, but not el9 or Ubuntu's 6.8. */
+#ifdef PROBE_FREE_FPUT
+#include <linux/file.h>
+
+void probe(void)
+{
+	struct file *file __free(fput) = fget(0);
+}
+#endif
+
+/* All of them, but not el9. */
+#ifdef PROBE_DRIVER_ERDMA
+#include <rdma/ib_user_ioctl_verbs.h>
+
+int probe = RDMA_DRIVER_ERDMA;
+#endif
+
 /* 6.12, 7.3 */
 #ifdef PROBE_LINUX_UNALIGNED_H
 #include <linux/unaligned.h>

@@ -5,6 +5,11 @@
 #include <compat/probed.h>
 #include_next <rdma/ib_verbs.h>
 
+/* The number is part of the user ABI, so a kernel without the driver leaves it unused. */
+#ifndef HAVE_DRIVER_ERDMA
+#define RDMA_DRIVER_ERDMA (RDMA_DRIVER_SIW + 1)
+#endif
+
 #ifndef HAVE_IB_DEVICE_GET_NETDEV
 /* ib_core keeps its own to itself. */
 static inline struct net_device *ib_device_get_netdev(struct ib_device *device, u32 port)
