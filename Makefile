@@ -10,6 +10,7 @@
 # make html                               build the manual, in build/html
 # make demo                               rping and NFS on them, in a guest
 # make test [T=<scenario>] [KERNEL=distro|debug|6.1|7.3] [DEVICE=] [CM=stock|fallback] [FULL=1]
+# make test KERNEL=<directory>            the same on a kernel that you have built
 # make test-syntax [SEED=1] [ROUNDS=]     fuzz the reading of rule files, on the host
 # make test-install                       install and remove, in a guest with a disk
 # make test-builds                        build for arm64, and with clang
@@ -33,7 +34,7 @@ SEED ?= 1
 version := $(shell sed -n 's/^HAWSER_VERSION := //p' Kbuild)
 dkms_source = $(DESTDIR)$(prefix)/src/hawser-$(version)
 user_headers = $(wildcard include/user/rdma/*.h include/uapi/rdma/*.h)
-guest_options = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(CM),--cm $(CM))
+guest_options = $(if $(KERNEL),--kernel '$(KERNEL)') $(if $(CM),--cm $(CM))
 
 .PHONY: modules clean tools demo test torture coverage soak-iwarp shell bench lint
 .PHONY: install install-modules install-tools uninstall deb html test-install test-builds

@@ -105,9 +105,9 @@ def modules(kernel: Kernel, only: Sequence[str] | None = None) -> list[Path]:
                  "KCSAN_SANITIZE=n",
                  f"KBUILD_EXTRA_SYMBOLS={tree}/Module.symvers")
         for directory in directories(files, "Kbuild", only):
-            if not kernel.is_distro or not directory.is_relative_to(NEEDS_KUNIT):
+            if kernel.has_checkers or not directory.is_relative_to(NEEDS_KUNIT):
                 built += kbuild(kernel, tree / directory, inputs(files, directory), *flags)
-    if kernel.is_distro and (only is None or "siw" in only):
+    if kernel.lacks_siw and (only is None or "siw" in only):
         built.append(kernels.with_siw(kernel))
     return built
 

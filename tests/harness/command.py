@@ -17,7 +17,7 @@ def parse() -> argparse.Namespace:
         prog="scripts/guest", description="Run a command in a guest, in the checkout's directory, "
         "with the functions of tests/guest/lib.sh. One word is taken as a bash script; "
         "none gives a prompt.")
-    parser.add_argument("--kernel", choices=kernels.NAMES, default="distro", type=str.lower)
+    parser.add_argument("--kernel", type=kernels.argument, default="distro", help=kernels.HELP)
     parser.add_argument("--cm", choices=build.REPLACED, default="ours", type=str.lower)
     parser.add_argument("--cpus", type=int, choices=range(1, 5), default=1)
     parser.add_argument("--timeout", type=float, default=300, metavar="SECONDS")

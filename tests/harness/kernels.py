@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The kernels that guests boot: Debian's own, and builds of its source with checkers."""
+"""The kernels that guests boot: Debian's, builds of its source with checkers, and the user's."""
 
+import argparse
 import filecmp
 import functools
 import lzma
+import os
 import re
 import shutil
 import tempfile
@@ -12,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import packages, suites
-from .host import CACHE, CPUS, TOP, Failure, attempt, digest, ensure, run, say
+from .host import CACHE, CPUS, TOP, Failure, attempt, digest, ensure, fingerprint, run, say
 
 SERIES = "6.12"
 # Where each series comes from: the host's own sources, or a release and its additions.
@@ -22,6 +24,13 @@ COMPILERS = {"6.1": "gcc-12", "7.3": "gcc-14"}
 OTHERS = tuple(COMPILERS)
 FROM_SOURCE = ("debug", "kcsan")
 NAMES = ("distro", *FROM_SOURCE, *OTHERS)
+HELP = f"{', '.join(NAMES)}, or the directory in which a kernel has been built"
+IMAGE = "arch/x86/boot/bzImage"
+# Without one of these a guest fails before it can say why.
+BOOT_OPTIONS = """
+    X86_64 BLK_DEV_INITRD SERIAL_8250_CONSOLE VIRTIO_PCI NET_9P_VIRTIO 9P_FS OVERLAY_FS DEVTMPFS
+    TMPFS DEBUG_FS MAGIC_SYSRQ MODULE_UNLOAD
+""".split()
 # A third of a distribution's modules, which would only slow down unpacking and depmod.
 NO_HARDWARE = re.compile(r"kernel/(sound|drivers/(gpu|media|iio|comedi|staging|net/wireless))/")
 # KASAN and UBSAN cover the RDMA stack, its consumers, the network stack, and the
@@ -56,14 +65,18 @@ class Kernel:
     variant: str = ""  # keeps a build with other instruments apart from the usual one
 
     @property
-    def is_distro(self) -> bool:
-        """If not, it has siw, KUnit and fault injection."""
-        return self.name not in FROM_SOURCE
+    def has_checkers(self) -> bool:
+        """With them come KUnit and fault injection."""
+        return self.name in FROM_SOURCE
+
+    @property
+    def lacks_siw(self) -> bool:
+        return self.name in ("distro", *OTHERS)
 
     @property
     def slowness(self) -> int:
         """The factor by which time limits stretch."""
-        return 1 if self.is_distro else 4
+        return 4 if self.has_checkers else 1
 
 
 def apt_for(series: str) -> packages.Apt:
@@ -239,7 +252,6 @@ def from_source(name: str) -> Kernel:
     modules = CACHE / f"{name}-{SERIES}-built"
     source = packages.pinned(f"linux-source-{SERIES}")
     key = digest(source, requested_options(name), SANITIZED)
-    image = tree / "arch/x86/boot/bzImage"
 
     def build() -> None:
         say(f"building the {name} kernel: once, for about 20 minutes on two cores")
@@ -255,8 +267,49 @@ def from_source(name: str) -> Kernel:
         copy_modules(tree, modules)
 
     ensure(modules, digest(key, patches_key(SERIES)), build)
-    release = (tree / "include/config/kernel.release").read_text().strip()
-    return Kernel(name, release, image, tree, modules, key)
+    return Kernel(name, release_of(tree), tree / IMAGE, tree, modules, key)
+
+
+def release_of(tree: Path) -> str:
+    return (tree / "include/config/kernel.release").read_text().strip()
+
+
+def prebuilt(tree: Path) -> Kernel:
+    """A kernel that the user has built. Nothing in its directory is changed."""
+    for part in ".config", IMAGE, "Module.symvers", "modules.order":
+        if not (tree / part).is_file():
+            raise Failure(f"{tree} has no {part}; run 'make bzImage modules' there first")
+    config = (tree / ".config").read_text()
+    if lacking := [f"CONFIG_{name}" for name in BOOT_OPTIONS if f"\nCONFIG_{name}=" not in config]:
+        raise Failure(f"a guest cannot run on {tree} without {', '.join(lacking)}")
+    files = [(tree / line).with_suffix(".ko")
+             for line in (tree / "modules.order").read_text().split()]
+    if missing := [file for file in files if not file.exists()]:
+        raise Failure(f"there is no {missing[0]}; run 'make modules' in {tree} first")
+
+    name, release = f"prebuilt-{digest(str(tree))}", release_of(tree)
+    modules = CACHE / name
+    ensure(modules, fingerprint(files), lambda: copy_modules(tree, modules))
+    key = digest(release, config, (tree / "Module.symvers").read_text())
+    return Kernel(name, release, tree / IMAGE, tree, modules, key,
+                  series=".".join(re.findall(r"\d+", release)[:2]))
+
+
+def is_prebuilt(choice: str) -> bool:
+    return os.path.isabs(choice)
+
+
+def argument(text: str) -> str:
+    """What --kernel takes, as get() wants it: one of NAMES, or an absolute path."""
+    if text.lower() in NAMES:
+        return text.lower()
+    path = os.path.expanduser(text)
+    if not os.path.isdir(path):
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is neither a directory nor one of {', '.join(NAMES)}")
+    if re.search(r"\s", path := os.path.realpath(path)):
+        raise argparse.ArgumentTypeError(f"Kbuild cannot use '{path}', which has a space in it")
+    return path
 
 
 @functools.cache
@@ -267,4 +320,4 @@ def get(name: str) -> Kernel:
         return replace(from_source(name), instruments=("KCOV_INSTRUMENT=y", patterned))
     if name == "kcsan":
         return from_source(name)
-    return distro(name)
+    return prebuilt(Path(name)) if is_prebuilt(name) else distro(name)

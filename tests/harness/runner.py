@@ -22,7 +22,7 @@ GRACE = 240
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/run", description="Run the guest scenarios.")
-    parser.add_argument("--kernel", choices=kernels.NAMES, default="", type=str.lower)
+    parser.add_argument("--kernel", type=kernels.argument, help=kernels.HELP)
     parser.add_argument("--cm", choices=build.REPLACED, default="ours", type=str.lower,
                         help="stock: put the distribution's modules in the place of ours; "
                         "fallback: only its ib_cm")
@@ -162,7 +162,8 @@ class Session:
 
     def run(self, runs: list[Run]) -> int:
         # The distribution's kernel is tested while the debug kernel is still compiling.
-        shares = [[run for run in runs if run.kernel == name] for name in kernels.NAMES]
+        shares = [[run for run in runs if run.kernel == name]
+                  for name in dict.fromkeys(run.kernel for run in runs)]
         side_by_side(self.run_kernel, shares, len(shares))
         for run in runs:
             if run.is_compared:
@@ -183,7 +184,7 @@ def following(waiting: list[Run]) -> str:
 
 def main() -> int:
     options = parse()
-    runs = scenarios.select(options.scenario, options.kernel, options.cm, options.device,
+    runs = scenarios.select(options.scenario, options.kernel or "", options.cm, options.device,
                             options.full)
     if options.list:
         print(scenarios.listing(runs))

@@ -134,7 +134,7 @@ def reference(run: Run, candidates: list[Run]) -> Run:
 
 def select(patterns: list[str], kernel: str, cm: str, device: str, full: bool) -> list[Run]:
     declared = [run for name in names(patterns) for run in read(name, full, kernel)]
-    if kernel in kernels.OTHERS:
+    if kernel in kernels.OTHERS or kernels.is_prebuilt(kernel):
         declared += [replace(run, kernel=kernel) for run in declared if run.kernel == "distro"]
     runs = [run for run in declared if kernel in ("", run.kernel) and device in ("", run.device)]
     if cm != "ours":
