@@ -9,7 +9,6 @@
 . tests/guest/lib-workloads.sh
 . tests/guest/lib-scsi.sh
 
-IQN=iqn.2014-08.org.example:hawser
 GROUP=$TARGET/iscsi/$IQN/tpgt_1
 
 serve() {
@@ -30,10 +29,6 @@ stop() {
 	backstore_remove
 }
 
-node() { iscsiadm -m node -T $IQN -p "$portal" -I iser "$@"; }
-
-only_listeners() { ! rdma resource show cm_id | grep -qv 'state LISTEN'; }
-
 exercise() {
 	local portal
 	portal=$(bracketed "$1"):3260
@@ -42,14 +37,7 @@ exercise() {
 	must unshare -n sh -c 'ip link set lo up; ip address add "$0" dev lo; mkdir "$1"' \
 		"$1" "$GROUP/np/$portal"
 	put 1 "$GROUP/np/$portal/iser"
-	must node -o new
-	must node -o update -n node.session.cmds_max -v 16
-	check "$1: logs in" node --login || return
-	check "$1: the session is over RDMA" connected_to 3260
-	must wait_for find_disk
-	check "$1: data reads back" round_trip "$DISK"
-	check "$1: the target has the data" holds_data /dev/ram0
-	check "$1: logs out" node --logout
+	iser_session "$1" /dev/ram0 || return
 	# isert reads its portal for every event, even after it has freed it.
 	must wait_for only_listeners
 	must rmdir "$GROUP/np/$portal"
@@ -59,8 +47,6 @@ exercise() {
 setup_device
 trap stop EXIT
 serve
-echo "InitiatorName=$IQN-initiator" >/etc/iscsi/initiatorname.iscsi
-# If it disconnects before rxe has acknowledged the logout reply, the target warns.
-must chrt --idle 0 iscsid
+iser_start_initiator
 exercise "$ADDR4"
 exercise "$ADDR6"

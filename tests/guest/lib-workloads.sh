@@ -82,6 +82,14 @@ reconnected() {
 
 no_ids() { [[ ! $(rdma resource show cm_id) ]]; }
 
+only_listeners() { ! rdma resource show cm_id | grep -qv 'state LISTEN'; }
+
+# libfabric needs this link, which nothing has made because the packages were only unpacked.
+link_psm() {
+	must ln -s /usr/lib/libpsm1/libpsm_infinipath.so.1.* "$TMPDIR/libpsm_infinipath.so.1"
+	export LD_LIBRARY_PATH=$TMPDIR
+}
+
 DATA=$TMPDIR/data
 DATA_BLOCKS=$((8 / SLOWNESS))
 

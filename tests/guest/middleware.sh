@@ -26,10 +26,7 @@ ucx_pair() (
 	grep -q 'total:8 | read' "$OUT/client"
 )
 
-# The packages were unpacked, so nothing has made this link.
-must ln -s /usr/lib/libpsm1/libpsm_infinipath.so.1.* "$TMPDIR/libpsm_infinipath.so.1"
-export LD_LIBRARY_PATH=$TMPDIR
-
+link_psm
 setup_device
 check "libfabric, msg" fi_pair msg verbs
 if [[ $DEVICE == siw ]]; then
