@@ -110,8 +110,8 @@ static int ib_glue_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event
 		report_plain(ep, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0);
 		break;
 	/*
-	 * Send errors come in the MAD layer's thread, which the whole RDMA port
-	 * depends on. They are posted, so that it never waits for a consumer.
+	 * The distribution's ib_cm reports send errors in the MAD layer's thread, which the
+	 * whole RDMA port depends on. They are posted, so that it never waits for a consumer.
 	 */
 	case IB_CM_REQ_ERROR:
 	case IB_CM_REP_ERROR:

@@ -5,7 +5,7 @@
  *
  * A listener on a loopback address takes only local requests: those that this
  * host sent to itself. A request's addresses cannot show that, as any sender can
- * write them, and its communication ID can be predicted. So each id that connects
+ * write them, and its communication ID may be predictable. So each id that connects
  * to its own RDMA port enters a table, with a digest of its request. The digest
  * covers the first PSN, which is random and never leaves the host. A SIDR_REQ has
  * no PSN, so its entry matches only once; a forger would have to beat the true

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The harness must be able to fail: python3 -m unittest harness.selftest, in tests/."""
 
+import argparse
 import tempfile
 import unittest
+from dataclasses import replace
 from pathlib import Path
 
 from . import gcov, kernels, layers, qemu, scenarios
@@ -75,6 +77,38 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(kernels.options_not_taken("debug", config), [])
         self.assertEqual(kernels.options_not_taken("debug", config.replace("CONFIG_KASAN=y", "")),
                          ["CONFIG_KASAN=y"])
+
+
+class PrebuiltKernel(unittest.TestCase):
+    def setUp(self) -> None:
+        self.tree = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
+
+    def test_names_and_directories_are_told_apart(self) -> None:
+        self.assertEqual(kernels.argument("Debug"), "debug")
+        self.assertEqual(kernels.argument(f"{self.tree}/../{self.tree.name}/"), str(self.tree))
+        with self.assertRaisesRegex(argparse.ArgumentTypeError, "neither a directory nor"):
+            kernels.argument("6.13")
+
+    def test_it_runs_what_the_distribution_kernel_does(self) -> None:
+        def selected(kernel: str) -> list[scenarios.Run]:
+            return scenarios.select(["differential", "kunit"], kernel, "ours", "", False)
+
+        self.assertEqual(selected(str(self.tree)),
+                         [replace(run, kernel=str(self.tree)) for run in selected("distro")])
+
+    def test_what_it_lacks_is_named(self) -> None:
+        with self.assertRaisesRegex(Failure, "has no .config"):
+            kernels.prebuilt(self.tree)
+        for name in kernels.IMAGE, "Module.symvers", "modules.order":
+            (self.tree / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.tree / name).write_text("fs/9p/9p.o\n")
+        config = "".join(f"\nCONFIG_{name}=y" for name in kernels.BOOT_OPTIONS)
+        (self.tree / ".config").write_text(config.replace("CONFIG_9P_FS=y", ""))
+        with self.assertRaisesRegex(Failure, "without CONFIG_9P_FS$"):
+            kernels.prebuilt(self.tree)
+        (self.tree / ".config").write_text(config)
+        with self.assertRaisesRegex(Failure, "there is no .*/fs/9p/9p.ko"):
+            kernels.prebuilt(self.tree)
 
 
 class Descriptions(unittest.TestCase):
