@@ -20,8 +20,12 @@ $(error $(call unsupported,it lacks CONFIG_INFINIBAND_USER_ACCESS))
 endif
 
 # A header here wraps the kernel's header of the same name, so it must be found first.
+# That is for the compiling pass alone: el9's modpost reads this too, and would hand the
+# wrappers on to *.mod.c, which cannot find probed.h.
 wrappers := -I$(src)/$(compat)
+ifdef need-modorder
 NOSTDINC_FLAGS += $(wrappers)
+endif
 
 # 6.1 warns of every guard() that follows a statement.
 ccflags-y += -Wno-declaration-after-statement
