@@ -24,9 +24,11 @@ check "tgtd listens" wait_for listening 3260 || exit
 must wait_for target --op new --mode target --targetname "$IQN"
 must target --op new --mode logicalunit --lun 1 --backing-store "$STORE"
 must target --op bind --mode target --initiator-address ALL
+must target --op bind --mode target --initiator-name "$IQN-initiator"
 iser_start_initiator
 
 iser_session "$ADDR4" "$STORE"
-check "only listeners are left" wait_for only_listeners
+# tgtd keeps a connection's id until TIMEWAIT_EXIT, which iWARP does not have.
+[[ $DEVICE == siw ]] || check "only listeners are left" wait_for only_listeners
 must kill -KILL $tgtd
 check "no id is left" wait_for no_ids

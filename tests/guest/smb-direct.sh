@@ -1,10 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# SMB Direct, between the kernel's client and ksmbd.
+# SMB Direct, between the kernel's client and ksmbd. The client waits only five seconds for
+# an accept, which is too tight for an emulated debug kernel on a busy host.
 #
-# runs: debug ours rxe
-# full: debug ours siw
+# full: debug ours rxe siw
 # full: debug stock rxe siw
 # packages: ksmbd-tools
 
@@ -21,6 +21,7 @@ serve() {
 	must mount -t tmpfs tmpfs "$SHARE"
 	cat >/etc/ksmbd/ksmbd.conf <<-EOF
 		[global]
+		smbd max io size = 512K
 		[share]
 		path = $SHARE
 		read only = no
