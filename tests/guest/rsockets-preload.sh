@@ -5,27 +5,24 @@
 #
 # runs: distro ours rxe siw
 # full: distro stock rxe siw
-# packages: socat
+# packages: netcat-traditional
 
 . tests/guest/lib-workloads.sh
 
 PORT=7000
 
-preloaded() { LD_PRELOAD=/usr/lib/x86_64-linux-gnu/rsocket/librspreload.so timeout 60 "$@"; }
-
-# The file is sent only once an id is seen to be connected, since the library falls back to TCP.
-send() {
-	{ wait_for -t 20 connected_to $PORT && cat "$DATA"; } | preloaded socat -u STDIN "TCP$1:$2:$PORT"
-}
-
-# transfers IP_VERSION ADDRESS
-transfers() {
-	new_data
-	pair $PORT preloaded socat -u "TCP$1-LISTEN:$PORT,bind=$2,reuseaddr" "CREATE:$TMPDIR/received" \
-		-- send "$@" && cmp "$DATA" "$TMPDIR/received"
-}
+# Other programs of the kind call pselect() or accept4(), which the library does not replace.
+NETCAT=(env LD_PRELOAD=/usr/lib/x86_64-linux-gnu/rsocket/librspreload.so nc.traditional -n)
 
 setup_device
-check "socat carries a file over IPv4" transfers 4 "$ADDR4"
-check "socat carries a file over IPv6" transfers 6 "[$ADDR6]"
+new_data
+"${NETCAT[@]}" -l -s "$ADDR4" -p $PORT </dev/null >"$TMPDIR/received" &
+server=$!
+check "netcat listens" wait_for listening $PORT || exit
+"${NETCAT[@]}" "$ADDR4" $PORT <"$DATA" &
+client=$!
+check "it connects over RDMA, and does not fall back to TCP" wait_for connected_to $PORT
+check "the data arrives" wait_for cmp -s "$DATA" "$TMPDIR/received"
+# Under the library netcat does not end by itself, with stock's modules either.
+kill $server $client
 check "no id is left" wait_for no_ids

@@ -1,8 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# SMB Direct, between the kernel's client and ksmbd. The client waits only five seconds for
-# an accept, which is too tight for an emulated debug kernel on a busy host.
+# SMB Direct, between the kernel's client and ksmbd.
 #
 # full: debug ours rxe siw
 # full: debug stock rxe siw
@@ -40,7 +39,7 @@ stop() {
 
 smb_mount() {
 	mount -i -t cifs "//$ADDR4/share" "$MOUNT" \
-		-o "rdma,vers=3.1.1,ip=$ADDR4,user=root,pass=secret,iocharset=utf8"
+		-o "rdma,vers=3.1.1,ip=$ADDR4,username=root,password=secret,iocharset=utf8"
 }
 
 setup_device
