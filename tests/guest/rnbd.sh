@@ -16,10 +16,13 @@ map() {
 		>/sys/class/rnbd-client/ctl/map_device && wait_for test -b $DISK
 }
 
+connected_ids() { rdma resource show cm_id | grep 'state CONNECT '; }
+
+# RTRS comes back from the same port, so only the ids differ.
 reconnect() {
-	local before paths=(/sys/class/rtrs-client/disk/paths/*)
-	before=$(connections_to $PORT)
-	echo 1 >"${paths[0]}/reconnect" && reconnected $PORT "$before"
+	local before now paths=(/sys/class/rtrs-client/disk/paths/*)
+	before=$(connected_ids)
+	echo 1 >"${paths[0]}/reconnect" && now=$(connected_ids) && [[ $now != "$before" ]]
 }
 
 unmap() { echo normal >/sys/block/rnbd0/rnbd/unmap_device; }
