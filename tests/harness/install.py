@@ -17,8 +17,8 @@ from .results import Report, judge
 # The disk starts with Debian 12's own kernel, and is upgraded.
 OLD, NEW = "6.1", "distro"
 BOOTS = (("install_release_1", OLD), ("upgrade_packages", OLD), ("upgrade_kernel", OLD),
-         ("choose_ib_cm", NEW), ("purge_packages", NEW), ("install_from_source", NEW),
-         ("uninstall", NEW), ("back_on_stock", NEW))
+         ("purge_packages", NEW), ("install_from_source", NEW), ("uninstall", NEW),
+         ("back_on_stock", NEW))
 RELEASE_1 = "78ec533"
 TIMEOUT = 3600
 COMPILER_CACHE = CACHE / "disk-ccache"

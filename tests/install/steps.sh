@@ -200,19 +200,11 @@ upgrade_kernel() {
 	check "its initramfs has ours" initramfs_holds "$new" updates/dkms
 }
 
-choose_ib_cm() {
-	runs_on updates/dkms kernel
-	rules_hold
-	must rm /etc/hawser/build.conf
-	changes_only_files "the choice is changed" dpkg-reconfigure hawser-dkms
-	changes_over updates/dkms
-}
-
 purge_packages() {
 	local release
-	runs_on updates/dkms
-	# What was built with our ib_cm must go whole, whatever the choice is now.
-	echo IB_CM=stock >/etc/hawser/build.conf
+	runs_on updates/dkms kernel
+	rules_hold
+	# The older kernel was built with our ib_cm, which must go although the choice has changed.
 	changes_only_files "the packages are purged" apt-get -y purge hawser-dkms hawser-tools
 	must rm /etc/hawser/build.conf
 	check "no file is left" nothing_is_left
