@@ -256,6 +256,7 @@ def all_that_an_id_allocates_is_charged() -> None:
     events = f"{TRACING}/instances/charges"
     os.mkdir(events)
     cleanup.callback(os.rmdir, events)
+    write(f"{events}/options/stacktrace", 1)
     for name in "kmalloc", "kmem_cache_alloc":
         write(f"{events}/events/kmem/{name}/filter", "call_site >= 0xffffffffa0000000")
         write(f"{events}/events/kmem/{name}/enable", 1)
@@ -265,8 +266,11 @@ def all_that_an_id_allocates_is_charged() -> None:
     fails("EADDRNOTAVAIL", Id().bind, (PLAIN_PEER, place[1]))
     write(f"{events}/tracing_on", 0)
     with open(f"{events}/trace") as trace:
-        ours = re.findall(r"call_site=([\w.]+)\S* \[(?:rdma_cm|iw_cm|rdma_ucm|hawser_addr)\]"
-                          r".* accounted=(\w+)", trace.read())
+        # Where the compiler has not inlined kzalloc(), the site is its caller in the stack trace.
+        sites = re.sub(r"call_site=kzalloc\S*(.*\n)(?:.*\n)+? => kzalloc.*\n => ([\w.]+)",
+                       r"call_site=\2\1", trace.read())
+    ours = re.findall(r"call_site=([\w.]+)\S* \[(?:rdma_cm|iw_cm|rdma_ucm|hawser_addr)\]"
+                      r".* accounted=(\w+)", sites)
     assert len(ours) > 10, ours
     equal({site for site, charged in ours if charged != "true"} - UNCHARGED, set())
 
