@@ -40,7 +40,7 @@ def first_packages() -> list[Path]:
 
 
 def gather(gifts: Path, new: Kernel) -> None:
-    """Both releases' packages, a repository to clone, the next kernel, and the test's scripts."""
+    """Both releases' packages, a repository to clone, and the next kernel."""
     debs = sorted((TOP / "build").glob("hawser-*.deb"))
     if len(debs) != 2:
         raise Failure("there are no packages in build/; run make deb")
@@ -51,8 +51,6 @@ def gather(gifts: Path, new: Kernel) -> None:
         (gifts / directory).mkdir(parents=True)
         for file in files:
             shutil.copy(file, gifts / directory)
-    for name in "tests/guest", "tests/install":
-        shutil.copytree(TOP / name, gifts / name)
     run("git", "clone", "--quiet", "--bare", "--depth=1", TOP.as_uri(), gifts / "hawser.git")
 
 
@@ -89,7 +87,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         prog="tests/install/run", description="Install and remove the packages in build/, and "
         "the source at HEAD, in a guest with a root disk.")
-    parser.add_argument("--resume", choices=steps, help="go on from this step, on the last disk")
+    parser.add_argument("--resume", choices=steps,
+                        help="go on from this step, with the last disk and its sources")
     parser.add_argument("-v", "--verbose", action="store_true", help="show all output")
     options = parser.parse_args()
     if os.geteuid() or suites.host_release() != "bookworm":
@@ -99,12 +98,15 @@ def main() -> int:
     work, logs, report = WORK / "install", qemu.new_run(), Report(options.verbose)
     gifts, root, image = work / "gifts", work / "root", work / "disk"
     with locked(work):
-        gather(gifts, new)
+        # On the last disk, the compiler's cache holds nothing for a newer source.
         if not options.resume:
+            gather(gifts, new)
             shutil.rmtree(root, ignore_errors=True)
             run("cp", "--archive", "--link", disk.system(old), root)
             warm_compiler_cache(root, gifts, old, new)
             disk.format_disk(root, image)
+        for scripts in "tests/guest", "tests/install":
+            shutil.copytree(TOP / scripts, gifts / scripts, dirs_exist_ok=True)
         for step, name in BOOTS[steps.index(options.resume or steps[0]):]:
             if not boot(step, kernels.get(name), image, gifts, logs, report):
                 break

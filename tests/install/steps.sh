@@ -228,6 +228,7 @@ refuses_vendor_stack() {
 
 install_from_source() {
 	runs_on kernel
+	must rm -rf /root/hawser
 	must git -c safe.directory='*' clone -q file:///out/hawser.git /root/hawser
 	must cd /root/hawser
 	check "a vendor's stack is refused" refuses_vendor_stack
