@@ -29,7 +29,7 @@ BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p", "overlay")
 # Without address randomisation, the emulator can reuse its translation of each program.
 COMMAND_LINE = ("console=ttyS0 loglevel=7 panic=-1 oops=panic reboot=t nokaslr mitigations=off "
                 "no_timer_check tsc=reliable cryptomgr.notests printk.devkmsg=on "
-                "rcupdate.rcu_cpu_stall_timeout=120 norandmaps")
+                "rcupdate.rcu_cpu_stall_timeout=120 norandmaps random.trust_cpu=on")
 COMPLAINT = re.compile(
     r"\b(BUG:|WARNING:|Oops|UBSAN:|KASAN:|ODEBUG:|Kernel panic|kernel BUG|general protection"
     r"|INFO: (task .* blocked|trying to register|rcu)|rcu: INFO:|refcount_t:|Call Trace:"
