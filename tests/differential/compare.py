@@ -28,9 +28,12 @@ class Difference:
     devices: list[str]
     stock: list[str] = field(default_factory=list)
     ours: list[str] = field(default_factory=list)
-    series: str = ""
+    series: list[str] = field(default_factory=list)
     # What stock prints in many lines, and what we print in its place.
     words: dict[str, str] = field(default_factory=dict)
+
+    def holds_on(self, series: str) -> bool:
+        return not self.series or series in self.series
 
 
 def case_of(line: str) -> str:
@@ -47,8 +50,9 @@ def parse_transcript(text: str) -> Transcript:
 def parse_differences(text: str) -> list[Difference]:
     differences: list[Difference] = []
     for number, line in enumerate(text.splitlines(), 1):
-        if heading := re.fullmatch(r"\[([a-z0-9-]+)\] (.+?)(?: on ([\d.]+))?", line):
-            differences.append(Difference(heading[1], heading[2].split(), series=heading[3] or ""))
+        if heading := re.fullmatch(r"\[([a-z0-9-]+)\] (.+?)(?: on ([\d. ]+))?", line):
+            differences.append(Difference(heading[1], heading[2].split(),
+                                          series=(heading[3] or "").split()))
         elif differences and (swap := re.fullmatch(r"~ (.+) => (.+)", line)):
             differences[-1].words[swap[1]] = swap[2]
         elif differences and line.startswith("- "):
@@ -128,7 +132,7 @@ def main() -> int:
     except OSError as error:
         sys.exit(f"not ok - {error}")
     differences = [difference for difference in parse_differences(DELIBERATE.read_text())
-                   if difference.series in ("", series)]
+                   if difference.holds_on(series)]
     results = judge(sys.argv[1], stock, ours, differences, MANUAL.read_text())
     for name, complaints in results.items():
         print(f"{'not ok' if complaints else 'ok'} - {name}")

@@ -20,7 +20,7 @@ def judge(link: str, stock: Path, ours: Path) -> dict[str, list[str]]:
     series = (stock / "series").read_text().strip()
     differences = [difference
                    for difference in compare.parse_differences(compare.DELIBERATE.read_text())
-                   if difference.series in ("", series)]
+                   if difference.holds_on(series)]
     return compare.judge(link, compare.parse_transcript((stock / link).read_text()),
                          compare.parse_transcript((ours / link).read_text()), differences,
                          compare.MANUAL.read_text())
