@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Datagram service: SIDR, Q_Keys and multicast. */
+#include <stdlib.h>
+
 #include "../suite/suite.h"
 
 #define GROUP4 "239.1.2.3"
@@ -208,6 +210,15 @@ CASE(multicast_groups, IB_CM)
 		join_and_leave(USER, RDMA_PS_IPOIB, GROUP4, 0);
 }
 
+/* Stock 6.8 leaks a GID entry, and warns of it, if an id goes before its join is reported. */
+static void spare_stock(struct end *end)
+{
+	const char *series = getenv("SERIES");
+
+	if (bench.stock && series && !strcmp(series, "6.8"))
+		await_readable(end->id.fd);
+}
+
 CASE(multicast_states, IB_CM)
 {
 	struct ucm_id group, second;
@@ -226,7 +237,8 @@ CASE(multicast_states, IB_CM)
 		await_any(end);
 	SET_UP(did(end, "resolve_route", ucm_resolve_route(end->id, PATIENCE_MS));
 	       await(end, UCM_ROUTE_RESOLVED));
-	did(end, "join another", join(end, "239.1.2.4", 0, &group));
+	if (did(end, "join another", join(end, "239.1.2.4", 0, &group)))
+		spare_stock(end);
 
 	scene("listening");
 	end = end_of(USER, "id", RDMA_PS_UDP);
@@ -265,6 +277,7 @@ CASE(multicast_states, IB_CM)
 	scene("destroyed at once");
 	end = member(USER, RDMA_PS_UDP);
 	did(end, "join", join(end, GROUP4, 0, &group));
+	spare_stock(end);
 	destroy(end);
 	leave(group);
 	show_igmp();
