@@ -17,12 +17,12 @@ NETCAT=(env LD_PRELOAD=/usr/lib/x86_64-linux-gnu/rsocket/librspreload.so nc.trad
 setup_device
 new_data
 "${NETCAT[@]}" -l -s "$ADDR4" -p $PORT </dev/null >"$TMPDIR/received" &
-server=$!
+receiver=$!
 check "netcat listens" wait_for listening $PORT || exit
 "${NETCAT[@]}" "$ADDR4" $PORT <"$DATA" &
-client=$!
+sender=$!
 check "it connects over RDMA, and does not fall back to TCP" wait_for connected_to $PORT
 check "the data arrives" wait_for cmp -s "$DATA" "$TMPDIR/received"
 # Under the library netcat does not end by itself, with stock's modules either.
-kill $server $client
+kill $receiver $sender
 check "no id is left" wait_for no_ids
