@@ -38,6 +38,8 @@ for address in "$ADDR4" "$ADDR6"; do
 	check "$address: data reads back" round_trip $DISK
 	check "$address: the server has the data" holds_data /dev/ram0
 	check "$address: the path reconnects" reconnect
+	# rnbd fails I/O until it has opened the server's device again.
+	check "$address: the disk opens again" wait_for grep -qx open /sys/block/rnbd0/rnbd/state
 	check "$address: data reads back after that" round_trip $DISK
 	check "$address: the disk is unmapped" unmap
 	check "$address: only listeners are left" wait_for only_listeners

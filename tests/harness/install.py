@@ -98,7 +98,7 @@ def main() -> int:
     work, logs, report = WORK / "install", qemu.new_run(), Report(options.verbose)
     gifts, root, image = work / "gifts", work / "root", work / "disk"
     with locked(work):
-        # On the last disk, the compiler's cache holds nothing for a newer source.
+        # A resumed run keeps its sources, since the disk's compiler cache fits no others.
         if not options.resume:
             gather(gifts, new)
             shutil.rmtree(root, ignore_errors=True)

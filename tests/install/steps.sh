@@ -78,8 +78,9 @@ changes_only_files() {
 
 # replaced RELEASE: the modules that would load in the place of that kernel's own.
 replaced() {
-	modinfo -k "$1" -n ib_cm iw_cm rdma_cm rdma_ucm | sed -n 's,.*/updates/.*/\(.*\)\.ko.*,\1,p' |
-		xargs
+	local files
+	files=$(modinfo -k "$1" -n ib_cm iw_cm rdma_cm rdma_ucm) || echo "a module is missing"
+	sed -n 's,.*/updates/.*/\(.*\)\.ko.*,\1,p' <<<"$files" | xargs
 }
 
 # initramfs_holds RELEASE DIRECTORY
