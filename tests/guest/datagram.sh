@@ -19,9 +19,11 @@ udaddy_pair() {
 
 is_member() { [[ $(ip maddress show dev "$NETDEV") == *"$GROUP"* ]]; }
 
-# The sender destroys its QP without waiting for what it posted, so it may take another go.
+# The sender destroys its address handle without waiting for what it posted, and rxe then drops
+# that. Held back, it pauses in between, as it leaves the group.
 send_to() {
-	says 2 "$VERDICT" mckey -m $GROUP -b "$ADDR4" -C 2 -s "${@:2}" && wait_for -t 1 has_ended "$1"
+	says 2 "$VERDICT" "${HELD_BACK[@]}" mckey -m $GROUP -b "$ADDR4" -C 2 -s "${@:2}" &&
+		wait_for -t 1 has_ended "$1"
 }
 
 mckey_pair() {
