@@ -6,8 +6,8 @@
 #
 # runs: distro stock rxe siw vhca
 # runs: distro ours rxe siw vhca
-# runs: debug ours rxe siw
-# full: debug ours vhca
+# runs: debug ours rxe
+# full: debug ours siw vhca
 # timeout: 900
 # compare: tests/differential/compare.py
 

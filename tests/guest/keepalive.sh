@@ -4,7 +4,7 @@
 # Keepalive against scripted RoCE hosts that die, forget or never answer.
 #
 # runs: distro ours rxe
-# runs: debug ours rxe
+# full: debug ours rxe
 
 . tests/guest/lib-cases.sh
 . tests/guest/lib-why.sh

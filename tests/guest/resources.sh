@@ -5,8 +5,7 @@
 #
 # runs: distro stock rxe siw
 # runs: distro ours rxe siw
-# runs: debug ours rxe
-# full: debug ours siw
+# full: debug ours rxe siw
 # compare: tests/harness/same-transcript
 
 . tests/guest/lib-workloads.sh

@@ -4,7 +4,8 @@
 # Containers, with RDMA devices shared among namespaces and with each in its own.
 # On rxe they get as far as a route.
 #
-# runs: distro ours rxe vhca
+# runs: distro ours rxe
+# full: distro ours vhca
 # full: debug ours rxe vhca
 
 . tests/guest/lib-options.sh

@@ -3,7 +3,8 @@
 #
 # One fault of the network at a time, and input that the layers around us would swallow.
 #
-# runs: debug ours rxe siw vhca
+# runs: debug ours rxe
+# full: debug ours siw vhca
 # timeout: 600
 
 . tests/guest/lib-options.sh
