@@ -19,8 +19,8 @@ udaddy_pair() {
 
 is_member() { [[ $(ip maddress show dev "$NETDEV") == *"$GROUP"* ]]; }
 
-# The sender destroys its address handle without waiting for what it posted, and rxe then drops
-# that. Held back, it pauses in between, as it leaves the group.
+# mckey destroys its address handle without waiting for its sends, and rxe drops any that have
+# not left by then. It leaves the group just before, so HELD_BACK's pause there lets them go.
 send_to() {
 	says 2 "$VERDICT" "${HELD_BACK[@]}" mckey -m $GROUP -b "$ADDR4" -C 2 -s "${@:2}" &&
 		wait_for -t 1 has_ended "$1"
