@@ -26,6 +26,7 @@ Turn = tuple[str, list[str]]
 @dataclass
 class BenchGuest(qemu.Guest):
     counted: bool = False
+    cmpxchg16b: bool = True  # so that an allocation costs what it does on a real processor
 
     def command(self) -> list[str]:
         words = [*super().command(), "-m", "2048"]

@@ -30,6 +30,9 @@ BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p", "overlay")
 COMMAND_LINE = ("console=ttyS0 loglevel=7 panic=-1 oops=panic reboot=t nokaslr mitigations=off "
                 "no_timer_check tsc=reliable cryptomgr.notests printk.devkmsg=on "
                 "rcupdate.rcu_cpu_stall_timeout=120 norandmaps random.trust_cpu=on")
+# QEMU 7.2's cmpxchg16b can leave an earlier operand in the flags. An interrupt that follows
+# makes them real, trap flag and all. Only the kernel is told, as programs may need the instruction.
+NO_CMPXCHG16B = "clearcpuid=cx16"
 COMPLAINT = re.compile(
     r"\b(BUG:|WARNING:|Oops|UBSAN:|KASAN:|ODEBUG:|Kernel panic|kernel BUG|general protection"
     r"|INFO: (task .* blocked|trying to register|rcu)|rcu: INFO:|refcount_t:|Call Trace:"
@@ -152,6 +155,7 @@ class Guest:
     cpus: int = 1
     terminal: bool = False
     arguments: str = ""
+    cmpxchg16b: bool = False  # whether the kernel may use it even when emulated
 
     def expected(self, name: str) -> Path:
         """The file from which the guest must have loaded a module of the connection manager."""
@@ -182,6 +186,8 @@ class Guest:
         (self.directory / "console").touch()
 
     def machine(self, image: Path, initrd: Path, arguments: str = "") -> list[str]:
+        if not self.cmpxchg16b and not use_kvm():
+            arguments = f"{NO_CMPXCHG16B} {arguments}"
         return [
             "qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
             "-machine", "pc", "-m", "768", "-smp", f"{self.cpus},sockets={self.cpus}",
